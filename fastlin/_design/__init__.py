@@ -1,0 +1,1 @@
+"""X: the only code that knows how it is stored, runs threads and counts accesses."""

@@ -1,0 +1,164 @@
+"""Dense rows: A = [X − centre, 1], each row's state, and passes over both."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._kernels.linear import copy_rows, score_rows
+from .._kernels.products import symmetric_gram
+from .._kernels.simd import LANES, STRIP
+from .._kernels.sweep import GRAM, Sweep, Workspace
+from .table import Table, from_matrix
+from .threads import MAX_THREADS, run_together
+
+ALL_ROWS = np.empty(0, dtype=np.int64)
+
+# Work is counted in values read.
+_BLOCK_WORK = 1 << 16  # the least that a thread claims at once
+_THREAD_WORK = 1 << 19  # the least that is worth waking a thread for
+_BURST_WORK = 1 << 28  # the most between two returns to Python, which can then answer Ctrl-C
+_ROW_WORK = 8  # a row's loss costs about as much as reading this many values
+_PRODUCTS_PER_READ = 16
+_GRAM_SLOTS = 1 << 18  # values in the blocks' partial Gram matrices, once there are more than four
+_SMALL_COPY = 1 << 18  # values that a subset may always copy
+
+
+def round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple
+
+
+def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    raw = np.zeros(rows * columns + 8)
+    skip = -raw.ctypes.data % 64 // 8
+    return raw[skip : skip + rows * columns].reshape(rows, columns)
+
+
+def new_state(fields: int, n: int) -> np.ndarray:
+    """Per-row values, padded with zeros to a whole strip."""
+    return aligned_zeros(fields, round_up(n, STRIP))
+
+
+@dataclass
+class Crew:
+    """What a design shares with its subsets: the threads' buffers and the count of rows read."""
+
+    p: int
+    n_threads: int
+    tile_rows: int
+    rows_read: int = 0
+    workspaces: list[Workspace] = field(default_factory=list)
+
+    def hire(self, count: int) -> list[Workspace]:
+        while len(self.workspaces) < count:
+            # The spare lanes keep a tile's columns out of each other's cache sets.
+            height = self.p + LANES
+            buffer = aligned_zeros(2 * height + 3, self.tile_rows + LANES)
+            buffer[self.p - 1] = 1.0
+            picks = np.zeros(self.tile_rows + 1, dtype=np.int64)
+            self.workspaces.append(Workspace(buffer[:height], buffer[-3:], buffer[height:-3], picks))
+        return self.workspaces[:count]
+
+
+class DenseDesign:
+    """`n` rows of `p` columns: the `d` centred features and, with an intercept, a column of ones."""
+
+    def __init__(
+        self, table: Table, centre: np.ndarray, rows: np.ndarray, state: np.ndarray, crew: Crew
+    ) -> None:
+        self.table, self.centre, self.rows, self.state, self.crew = table, centre, rows, state, crew
+        self.n, self.d, self.p = rows.size or table.n, table.shape[1], crew.p
+        self.intercept = self.p > self.d
+        shifts = np.zeros(self.d + LANES)
+        shifts[: self.d] = centre
+        shifts[self.d] = -self.intercept  # a row-major load reads 0 past the last column
+        self._source = table.columns, shifts, rows, table.row_major
+        self._plans: dict[tuple[bool, float], tuple[Any, ...]] = {}
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        centre: np.ndarray,
+        rows: np.ndarray,
+        state: np.ndarray,
+        intercept: bool,
+        n_threads: int,
+    ) -> "DenseDesign":
+        tile_rows = min(256, round_up(rows.size or table.n, STRIP))
+        return cls(table, centre, rows, state, Crew(table.shape[1] + intercept, n_threads, tile_rows))
+
+    @property
+    def accesses(self) -> float:
+        return self.crew.rows_read / self.n
+
+    def sweep(self, sweep: Sweep, arguments: Any, gram_share: float = 0.0) -> np.ndarray:
+        """Run a pass and add up its blocks. `gram_share` is about the share of rows in its Gram matrix."""
+        sums = self.block_sums(sweep, arguments, self.state, gram_share)
+        return sums[0] if len(sums) == 1 else np.add.reduce(sums)
+
+    def block_sums(self, sweep: Sweep, arguments: Any, state: np.ndarray, gram_share: float = 0.0) -> np.ndarray:
+        key = sweep.reads_x, gram_share
+        shape, block_rows, burst, workspaces = self._plans.get(key) or self._plan(*key)
+        sums = np.zeros(shape)
+        for first in range(0, shape[0], burst):
+            counter, stop = np.array((first,)), min(first + burst, shape[0])
+            task = counter, stop, self._source, self.n, block_rows, state, sums, arguments
+            if len(workspaces) == 1:
+                sweep.run(workspaces[0], *task)
+            else:
+                run_together(sweep.run, workspaces, *task)
+        self.crew.rows_read += self.n * sweep.reads_x
+        return sums
+
+    def _plan(self, reads_x: bool, gram_share: float) -> tuple[Any, ...]:
+        """Cut the rows into blocks by the size of the job alone, so that no sum depends on the threads."""
+        p, crew = self.p, self.crew
+        width = round_up(max(p, 8), 4)
+        height = GRAM + (width + 2) * (gram_share > 0)
+        row_work = _ROW_WORK + p + gram_share * p * p / _PRODUCTS_PER_READ if reads_x else _ROW_WORK / 2
+        work = int(self.n * row_work)
+        most = min(MAX_THREADS, max(4, _GRAM_SLOTS // (height * width)))
+        wanted = min(most, work // _BLOCK_WORK) if work >= _THREAD_WORK else 1
+        block_rows = round_up(-(-self.n // wanted), crew.tile_rows)
+        blocks = -(-self.n // block_rows)
+        threads = min(crew.n_threads, blocks, 1 + work // _THREAD_WORK)
+        burst = threads * max(1, _BURST_WORK * blocks // work)
+        plan = self._plans[reads_x, gram_share] = (blocks, height, width), block_rows, burst, crew.hire(threads)
+        return plan
+
+    def gram(self, sums: np.ndarray, scale: float) -> np.ndarray:
+        """The Gram matrix in the sums of a pass, times `scale`."""
+        gram = np.empty((self.p, self.p))
+        symmetric_gram(sums, scale, gram)
+        return gram
+
+    def subset(self, picked: np.ndarray) -> "DenseDesign":
+        """Some of the rows, with a copy of their state. They are copied too where that takes little room."""
+        state = new_state(len(self.state), picked.size)
+        for values, out in zip(self.state, state, strict=True):
+            values.take(picked, out=out[: picked.size], mode="clip")
+        rows = self.rows[picked] if self.rows.size else picked
+        view = DenseDesign(self.table, self.centre, rows, state, self.crew)
+        if picked.size * self.d > max(_SMALL_COPY, 2 * self.n):
+            return view
+        return DenseDesign(from_matrix(view.centred()), np.zeros(self.d), ALL_ROWS, state, self.crew)
+
+    def adopt(self, subset: "DenseDesign", picked: np.ndarray, state_field: int) -> None:
+        """Take back one field of the state of `self.subset(picked)`."""
+        self.state[state_field][picked] = subset.state[state_field, : subset.n]
+
+    def centred(self) -> np.ndarray:
+        """A column-major copy of X − centre."""
+        out = new_state(self.d, self.n)
+        self.block_sums(copy_rows, self.d, out)
+        return out[:, : self.n].T
+
+
+def linear_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
+    """X @ coef + intercept, with the same bits however X is stored."""
+    out = new_state(1, table.n)
+    design = DenseDesign.of(table, np.zeros(coef.size), ALL_ROWS, out, False, n_threads)
+    design.sweep(score_rows, (np.array(coef, dtype=float, ndmin=2), intercept))
+    return out[0, : table.n]

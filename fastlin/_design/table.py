@@ -1,0 +1,122 @@
+"""Users' X, as a table of column addresses that the kernels can read in place."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.loading import DTYPES
+
+_CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): DTYPES.index(np.dtype("u1"))}
+_SHORT_COLUMN = 2048  # copying fewer rows than this is quicker than asking a frame for the column
+_NAMES_SHOWN = 10
+
+
+class Table(NamedTuple):
+    columns: np.ndarray  # laid out as _kernels.loading describes
+    n: int
+    row_major: bool
+    owner: Any  # the matrix, or the list of columns, whose memory the addresses point into
+    names: Sequence[Any] | None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n, len(self.columns)
+
+    def column(self, j: int) -> np.ndarray:
+        return self.owner[j] if isinstance(self.owner, list) else self.owner[:, j]
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """A float64 copy of a few rows."""
+        if isinstance(self.owner, list):
+            return np.array([column[rows] for column in self.owner], dtype=float).T
+        return self.owner[rows].astype(float, copy=False)
+
+    def refuse_nonfinite(self) -> None:
+        """Raise an error if X holds NaN or infinity. Slow: for when a result has shown that it may."""
+        bad = [j for j in range(self.shape[1]) if not np.isfinite(self.column(j)).all()]
+        if bad:
+            raise ValueError(
+                f"X holds NaN or infinity in {name_columns(bad, self.names)}. Drop those rows, or fill the "
+                "values in, for example with sklearn.impute.SimpleImputer."
+            )
+
+
+def name_columns(positions: Sequence[int] | np.ndarray, names: Sequence[Any] | None) -> str:
+    shown = [repr(int(j) if names is None else names[j]) for j in positions[:_NAMES_SHOWN]]
+    more = f" and {len(positions) - len(shown)} more" if len(positions) > len(shown) else ""
+    return f"column{'s' * (len(positions) > 1)} {', '.join(shown)}{more}"
+
+
+def as_table(X: Any) -> Table:
+    if sparse.issparse(X):
+        raise TypeError("Sparse X is not supported. Pass dense data, such as X.toarray().")
+    if not hasattr(X, "columns"):
+        return from_matrix(_matrix(X, None), None)
+    names = list(X.columns)
+    if len(X) < _SHORT_COLUMN or not names:
+        return from_matrix(_matrix(X, names), names)
+    series = [column for _, column in X.items()] if hasattr(X, "items") else list(X.iter_columns())
+    return _from_columns(_numeric_columns([np.asarray(column) for column in series], names), names)
+
+
+def from_matrix(matrix: np.ndarray, names: Sequence[Any] | None = None) -> Table:
+    (n, d), (row_stride, column_stride) = matrix.shape, matrix.strides
+    columns = np.empty((d, 4), dtype=np.int64)
+    columns[:] = matrix.ctypes.data, row_stride, _CODES[matrix.dtype], matrix.itemsize
+    columns[:, 0] += np.arange(d) * column_stride
+    return Table(columns, n, column_stride == matrix.itemsize and d > 1, matrix, names)
+
+
+def _from_columns(arrays: list[np.ndarray], names: Sequence[Any]) -> Table:
+    columns = np.array([(a.ctypes.data, a.strides[0], _CODES[a.dtype], a.itemsize) for a in arrays], np.int64)
+    # A frame that wraps a row-major array is read fastest as one.
+    adjacent = (np.diff(columns[:, 0]) == arrays[0].itemsize).all() and (columns[:, 1:] == columns[0, 1:]).all()
+    return Table(columns, len(arrays[0]), bool(adjacent) and len(arrays) > 1, arrays, names)
+
+
+def _matrix(X: Any, names: Sequence[Any] | None) -> np.ndarray:
+    if np.ma.is_masked(X):
+        raise ValueError("X has masked values. Drop those rows, or fill the values in.")
+    matrix = np.asarray(X) if names is None or hasattr(X, "items") else _polars_matrix(X)
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"X must be a 2D array of rows and columns, but it has shape {matrix.shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    for size, what in zip(matrix.shape, ("sample(s)", "feature(s)"), strict=True):
+        if size == 0:
+            raise ValueError(f"X has 0 {what} (shape={matrix.shape}) while a minimum of 1 is required.")
+    return matrix if matrix.dtype in _CODES else np.array(_numeric_columns(list(matrix.T), names)).T
+
+
+def _polars_matrix(X: Any) -> np.ndarray:
+    # Whole-frame conversion would turn dates into plain numbers.
+    numeric = all(dtype.is_numeric() for dtype in X.dtypes)
+    return np.asarray(X) if numeric else np.array([column.to_list() for column in X], dtype=object).T
+
+
+def _numeric_columns(columns: list[np.ndarray], names: Sequence[Any] | None) -> list[np.ndarray]:
+    """Leave the columns that kernels can read, and convert the other numeric ones to float64."""
+    import pandas as pd
+
+    numeric_kinds = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
+    converted, bad = [], []
+    for j, column in enumerate(columns):
+        if column.dtype.kind == "c":
+            raise ValueError("Complex data not supported: X must hold real numbers.")
+        if column.dtype not in _CODES:
+            kind = pd.api.types.infer_dtype(column)
+            mixed = kind.startswith("mixed") and not any(isinstance(value, str | bytes) for value in column)
+            if kind in numeric_kinds or mixed:
+                column = np.where(pd.isna(column), np.nan, column).astype(float)
+            else:
+                bad.append(j)
+        converted.append(column)
+    if bad:
+        raise ValueError(
+            f"X holds text, dates or other values that are not numbers in {name_columns(bad, names)}. Encode "
+            "categories with sklearn.preprocessing.OneHotEncoder, and parse numbers with pandas.to_numeric."
+        )
+    return converted

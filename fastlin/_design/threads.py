@@ -1,0 +1,89 @@
+"""Threads: a pool for kernels that release the GIL, and a guard that holds BLAS at one thread."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+MAX_THREADS = 64
+
+
+class _Shared:
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(MAX_THREADS - 1, thread_name_prefix="fastlin")
+        self.lock = threading.Lock()
+        self.blas_holders = 0
+        self.blas_limit = ExitStack()
+
+
+_shared = _Shared()
+
+
+def _start_afresh() -> None:
+    """A forked child has none of its parent's threads."""
+    global _shared
+    _shared.blas_limit.close()
+    _shared = _Shared()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)
+
+
+@cache
+def _usable_cores() -> int:
+    from joblib import cpu_count  # knows affinity masks and container quotas
+
+    # joblib's workers are told their share of the cores through this variable.
+    return min(cpu_count(), int(os.environ.get("NUMBA_NUM_THREADS", MAX_THREADS)))
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None or −1 is every core that the process may use, −2 all but one, and so on."""
+    if n_jobs is None:
+        n_jobs = -1
+    elif not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    return max(1, min(n_jobs if n_jobs > 0 else _usable_cores() + 1 + n_jobs, MAX_THREADS))
+
+
+def run_together(kernel: Callable[..., Any], workspaces: Sequence[Any], *arguments: Any) -> None:
+    """Run `kernel(workspace, *arguments)` on a thread for each workspace, the first on the caller's.
+
+    The calls share their work through a counter, so one that has not begun by the end is not needed.
+    """
+    helpers = [_shared.pool.submit(kernel, workspace, *arguments) for workspace in workspaces[1:]]
+    try:
+        kernel(workspaces[0], *arguments)
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """BLAS's bits depend on its thread count, and its idle threads spin against ours."""
+    shared = _shared
+    with shared.lock:
+        if shared.blas_holders == 0:
+            shared.blas_limit.enter_context(_blas_libraries().limit(limits=1))
+        shared.blas_holders += 1
+    try:
+        yield
+    finally:
+        with shared.lock:
+            shared.blas_holders -= 1
+            if shared.blas_holders == 0:
+                shared.blas_limit.close()

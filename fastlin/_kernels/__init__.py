@@ -1,0 +1,1 @@
+"""Numba code: arrays and scalars in and out, no Python objects."""

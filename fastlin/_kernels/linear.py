@@ -1,0 +1,59 @@
+"""Passes that need no loss: column statistics, scores and copies."""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import kernel
+from .products import scores
+from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
+from .sweep import TARGET, WEIGHT, Workspace, tile_sweep
+
+MEAN, MEAN_SQUARE, REACH = range(3)
+
+
+@tile_sweep
+def survey_columns(
+    work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, p: int
+) -> None:
+    """Σℓx, Σℓx² and the largest |x| of each column."""
+    for j in range(p):
+        first = second = reach = splat(0.0)
+        for i in range(0, count, STRIP):
+            weight = load(state, WEIGHT, start + i)
+            x = where(weight > 0.0, load(work.tile, j, i), 0.0)
+            first += weight * x
+            second += weight * x * x
+            reach = maximum(absolute(x), reach)
+        sums[MEAN, j] += total(first)
+        sums[MEAN_SQUARE, j] += total(second)
+        sums[REACH, j] = max(sums[REACH, j], largest(reach))
+
+
+@tile_sweep
+def score_rows(
+    work: Workspace, out: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any
+) -> None:
+    point, offset = arguments
+    for i in range(0, count, STRIP):
+        store(out, 0, start + i, scores(work.tile, i, point, 0) + offset)
+
+
+@tile_sweep
+def copy_rows(
+    work: Workspace, out: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, d: int
+) -> None:
+    for j in range(d):
+        for i in range(0, count, STRIP):
+            store(out, j, start + i, load(work.tile, j, i))
+
+
+@kernel
+def fill_classes(positive: np.ndarray, weights: np.ndarray, factors: Any, state: np.ndarray) -> None:
+    """Targets of ±1, and each row's weight (1 if `weights` is empty) times its class's factor."""
+    for_negative, for_positive = factors
+    for i in range(positive.size):
+        state[TARGET, i] = 1.0 if positive[i] else -1.0
+        state[WEIGHT, i] = for_positive if positive[i] else for_negative
+    for i in range(weights.size):
+        state[WEIGHT, i] *= weights[i]

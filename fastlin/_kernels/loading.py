@@ -1,0 +1,179 @@
+"""Copy rows of a dense X into a tile: centred float64 values, with column j of X in tile[j].
+
+X arrives as a table with the address, byte stride and dtype of each column. One compiled loader therefore
+serves every order, stride and dtype, and frames whose columns lie apart.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .jit import helper
+from .simd import DOUBLE, INT32, INT64, LANES, STRIP, broadcast, call_llvm, shuffle, vector_pointer
+
+DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"))
+ADDRESS, STRIDE, DTYPE, ITEMSIZE = range(4)  # the fields of the table
+
+_BYTES = ir.IntType(8).as_pointer()
+
+
+def _element(dtype: np.dtype) -> tuple[ir.Type, str]:
+    bits = 8 * dtype.itemsize
+    if dtype.kind == "f":
+        return (DOUBLE if bits == 64 else ir.FloatType()), f"f{bits}"
+    return ir.IntType(bits), f"i{bits}"
+
+
+def _widen(builder: ir.IRBuilder, raw: ir.Value, dtype: np.dtype) -> ir.Value:
+    convert = {"f": builder.fpext, "i": builder.sitofp, "u": builder.uitofp}[dtype.kind]
+    return convert(raw, ir.VectorType(DOUBLE, raw.type.count))
+
+
+def _read(builder: ir.IRBuilder, address: ir.Value, dtype: np.dtype, count: int) -> ir.Value:
+    pointer = builder.inttoptr(address, ir.VectorType(_element(dtype)[0], count).as_pointer())
+    return _widen(builder, builder.load(pointer, align=1), dtype)
+
+
+def _read_masked(builder: ir.IRBuilder, address: ir.Value, dtype: np.dtype, mask: ir.Value) -> ir.Value:
+    element, suffix = _element(dtype)
+    vector = ir.VectorType(element, LANES)
+    pointer = builder.inttoptr(address, vector.as_pointer())
+    name = f"llvm.masked.load.v{LANES}{suffix}.p0"
+    return _widen(builder, call_llvm(builder, name, vector, pointer, INT32(1), mask, vector(None)), dtype)
+
+
+def _for_dtype(builder: ir.IRBuilder, code: ir.Value, emit: Callable[[np.dtype], None]) -> None:
+    """Branch on the dtype, and emit one copy of the code for each."""
+    done = builder.append_basic_block()
+    switch = builder.switch(code, done)
+    for position, dtype in enumerate(DTYPES):
+        case = builder.append_basic_block()
+        switch.add_case(INT64(position), case)
+        builder.position_at_end(case)
+        emit(dtype)
+        builder.branch(done)
+    builder.position_at_end(done)
+
+
+def transpose(builder: ir.IRBuilder, vectors: list[ir.Value]) -> list[ir.Value]:
+    """Transpose LANES vectors, by swapping off-diagonal blocks of size 1, 2, 4."""
+    vectors = list(vectors)
+    for size in (1 << power for power in range(LANES.bit_length() - 1)):
+        lower = [LANES + lane - size if lane & size else lane for lane in range(LANES)]
+        upper = [lane + size for lane in lower]
+        for first in (at for at in range(LANES) if not at & size):
+            pair = vectors[first], vectors[first + size]
+            vectors[first], vectors[first + size] = (shuffle(builder, *pair, p) for p in (lower, upper))
+    return vectors
+
+
+def _copier(count: int) -> Any:
+    @intrinsic
+    def copy(typing: Any, tile: Any, column: Any, at: Any, address: Any, code: Any, centre: Any) -> Any:
+        """tile[column, at : at + count] = the adjacent values at `address`, less `centre`."""
+
+        def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+            array, row, start, source, dtype_code, shift = arguments
+            target = vector_pointer(context, builder, tile, array, [row, start], count)
+            shifts = broadcast(builder, shift, count)
+
+            def emit(dtype: np.dtype) -> None:
+                builder.store(builder.fsub(_read(builder, source, dtype, count), shifts), target, align=8)
+
+            _for_dtype(builder, dtype_code, emit)
+
+        return types.void(tile, *[types.intp] * 4, centre), lower
+
+    return copy
+
+
+_copy_value, _copy_strip = _copier(1), _copier(STRIP)
+
+
+@intrinsic
+def _copy_square(
+    typing: Any, tile: Any, column: Any, at: Any, addresses: Any, offset: Any, code: Any, centre: Any, d: Any
+) -> Any:
+    """Transpose LANES rows, each at its address plus `offset`, into tile[column : column + LANES, at:]."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        array, first, start, starts, skip, dtype_code, centres, width = arguments
+        lanes = ir.VectorType(INT64, LANES)(list(range(LANES)))
+        mask = builder.icmp_signed("<", lanes, broadcast(builder, builder.sub(width, first), LANES))
+        shifts = builder.load(vector_pointer(context, builder, centre, centres, [first], LANES), align=8)
+        sources = [builder.add(address, skip) for address in cgutils.unpack_tuple(builder, starts)]
+        rows = [cgutils.alloca_once(builder, shifts.type) for _ in sources]
+
+        def emit(dtype: np.dtype) -> None:
+            for source, row in zip(sources, rows, strict=True):
+                builder.store(_read_masked(builder, source, dtype, mask), row)
+
+        _for_dtype(builder, dtype_code, emit)
+        columns = transpose(builder, [builder.fsub(builder.load(row), shifts) for row in rows])
+        for lane, values in enumerate(columns):
+            index = [builder.add(first, INT64(lane)), start]
+            builder.store(values, vector_pointer(context, builder, tile, array, index, LANES), align=8)
+
+    return types.void(tile, types.intp, types.intp, addresses, types.intp, types.intp, centre, types.intp), lower
+
+
+@intrinsic
+def _row_addresses(typing: Any, base: Any, stride: Any, rows: Any, first: Any, last: Any) -> Any:
+    """Where LANES rows begin, from position `first` of `rows` (or of X, if that is empty) up to `last`."""
+    result = types.UniTuple(types.intp, LANES)
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        origin, step, array, start, end = arguments
+        view = context.make_array(rows)(context, builder, array)
+        slots = [cgutils.alloca_once(builder, INT64) for _ in range(LANES)]
+        for lane, slot in enumerate(slots):
+            builder.store(call_llvm(builder, "llvm.smin.i64", INT64, builder.add(start, INT64(lane)), end), slot)
+        with builder.if_then(builder.icmp_signed(">", view.nitems, INT64(0))):
+            for slot in slots:
+                builder.store(builder.load(builder.gep(view.data, [builder.load(slot)])), slot)
+        addresses = [builder.add(origin, builder.mul(builder.load(slot), step)) for slot in slots]
+        return context.make_tuple(builder, result, addresses)
+
+    return result(types.intp, types.intp, rows, types.intp, types.intp), lower
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start moving a cache line into the second-level cache. Any address is allowed."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], _BYTES)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
+
+    return types.void(types.intp), lower
+
+
+@helper
+def load_tile(source: Any, start: int, count: int, tile: np.ndarray) -> None:
+    """Load `count` rows from position `start`. Whatever follows them in the tile stays finite.
+
+    `source` is (table, centre, rows, row_major). `rows` picks the rows of X, or is empty for all of them.
+    `centre` and `tile` have room for a whole number of LANES columns.
+    """
+    table, centre, rows, row_major = source
+    d = table.shape[0]
+    if row_major:
+        base, stride, code, size = table[0, ADDRESS], table[0, STRIDE], table[0, DTYPE], table[0, ITEMSIZE]
+        for i in range(0, count, LANES):
+            addresses = _row_addresses(base, stride, rows, start + i, start + count - 1)
+            for j in range(0, d, LANES):
+                _copy_square(tile, j, i, addresses, j * size, code, centre, d)
+        return
+    for j in range(d):
+        base, stride, code, shift = table[j, ADDRESS], table[j, STRIDE], table[j, DTYPE], centre[j]
+        whole = count - count % STRIP if stride == table[j, ITEMSIZE] and rows.size == 0 else 0
+        for i in range(0, whole, STRIP):
+            _copy_strip(tile, j, i, base + (start + i) * stride, code, shift)
+        for i in range(whole, count):
+            row = rows[start + i] if rows.size else start + i
+            _copy_value(tile, j, i, base + row * stride, code, shift)

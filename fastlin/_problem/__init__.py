@@ -1,0 +1,1 @@
+"""What solvers share: constraints, the penalty, the certificate and the result."""

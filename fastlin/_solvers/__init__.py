@@ -1,0 +1,1 @@
+"""Algorithms, in plain Python, one to a file."""
