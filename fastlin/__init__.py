@@ -1,1 +1,48 @@
+"""Linear models, solved fast and with a proof of optimality."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import reference
+    from ._models.classifiers import HingeClassifier, LogisticRegression
+    from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
+    from ._problem.result import Result
+    from ._report import evaluate, summary
+
+# Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
+_HOMES = {
+    "Ball": "._problem.constraints",
+    "Ellipsoid": "._problem.constraints",
+    "HingeClassifier": "._models.classifiers",
+    "InfeasibleError": "._problem.constraints",
+    "LogisticRegression": "._models.classifiers",
+    "Result": "._problem.result",
+    "evaluate": "._report",
+    "summary": "._report",
+}
+
+__all__ = [
+    "Ball",
+    "Ellipsoid",
+    "HingeClassifier",
+    "InfeasibleError",
+    "LogisticRegression",
+    "Result",
+    "evaluate",
+    "reference",
+    "summary",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'fastlin' has no attribute {name!r}")
+    if name not in _HOMES:
+        return import_module(f".{name}", __name__)
+    value = globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

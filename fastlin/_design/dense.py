@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._kernels.linear import copy_rows, score_rows
-from .._kernels.products import symmetric_gram
+from .._kernels.products import GRAM_BATCH, symmetric_gram
 from .._kernels.simd import LANES, STRIP
-from .._kernels.sweep import GRAM, Sweep, Workspace
+from .._kernels.sweep import GRAM, WEIGHT, Sweep, Workspace
 from .table import Table, from_matrix
 from .threads import MAX_THREADS, run_together
 
 ALL_ROWS = np.empty(0, dtype=np.int64)
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 # Work is counted in values read.
 _BLOCK_WORK = 1 << 16  # the least that a thread claims at once
@@ -21,6 +22,7 @@ _BURST_WORK = 1 << 28  # the most between two returns to Python, which can then 
 _ROW_WORK = 8  # a row's loss costs about as much as reading this many values
 _PRODUCTS_PER_READ = 16
 _GRAM_SLOTS = 1 << 18  # values in the blocks' partial Gram matrices, once there are more than four
+_CACHED_VALUES = 1 << 21  # a smaller X stays in the last-level cache
 _SMALL_COPY = 1 << 18  # values that a subset may always copy
 
 
@@ -46,19 +48,32 @@ class Crew:
 
     p: int
     n_threads: int
-    tile_rows: int
     rows_read: int = 0
-    workspaces: list[Workspace] = field(default_factory=list)
+    _workspaces: dict[int, list[Workspace]] = field(default_factory=dict)
 
-    def hire(self, count: int) -> list[Workspace]:
-        while len(self.workspaces) < count:
+    def workspaces(self, count: int, tile_rows: int) -> list[Workspace]:
+        made = self._workspaces.setdefault(tile_rows, [])
+        while len(made) < count:
             # The spare lanes keep a tile's columns out of each other's cache sets.
             height = self.p + LANES
-            buffer = aligned_zeros(2 * height + 3, self.tile_rows + LANES)
-            buffer[self.p - 1] = 1.0
-            picks = np.zeros(self.tile_rows + 1, dtype=np.int64)
-            self.workspaces.append(Workspace(buffer[:height], buffer[-3:], buffer[height:-3], picks))
-        return self.workspaces[:count]
+            buffer = aligned_zeros(height + 3, tile_rows + LANES)
+            buffer[self.p - 1] = 1.0  # an intercept's column
+            pending = aligned_zeros(height, GRAM_BATCH + tile_rows + STRIP + LANES)
+            picks = np.zeros(tile_rows + 1, dtype=np.int64)
+            ahead = np.zeros((3, self.p), dtype=np.int64)
+            ahead[:2] = id(self)  # any mapped address will do until the loader knows better
+            made.append(Workspace(buffer[:height], buffer[height:], pending, picks, ahead))
+        return made[:count]
+
+
+def _tile_rows(table: Table, n: int) -> int:
+    """Rows that stream from memory overlap best with the arithmetic in small tiles; columns in long runs."""
+    d = table.shape[1]
+    if table.n * d < _CACHED_VALUES:
+        return min(256, round_up(n, STRIP))
+    if table.row_major:
+        return 32 if d > 16 else 64
+    return 512 if d < 200 else 256
 
 
 class DenseDesign:
@@ -74,20 +89,8 @@ class DenseDesign:
         shifts[: self.d] = centre
         shifts[self.d] = -self.intercept  # a row-major load reads 0 past the last column
         self._source = table.columns, shifts, rows, table.row_major
+        self._tile_rows = _tile_rows(table, self.n)
         self._plans: dict[tuple[bool, float], tuple[Any, ...]] = {}
-
-    @classmethod
-    def of(
-        cls,
-        table: Table,
-        centre: np.ndarray,
-        rows: np.ndarray,
-        state: np.ndarray,
-        intercept: bool,
-        n_threads: int,
-    ) -> "DenseDesign":
-        tile_rows = min(256, round_up(rows.size or table.n, STRIP))
-        return cls(table, centre, rows, state, Crew(table.shape[1] + intercept, n_threads, tile_rows))
 
     @property
     def accesses(self) -> float:
@@ -121,11 +124,12 @@ class DenseDesign:
         work = int(self.n * row_work)
         most = min(MAX_THREADS, max(4, _GRAM_SLOTS // (height * width)))
         wanted = min(most, work // _BLOCK_WORK) if work >= _THREAD_WORK else 1
-        block_rows = round_up(-(-self.n // wanted), crew.tile_rows)
+        block_rows = round_up(-(-self.n // wanted), self._tile_rows)
         blocks = -(-self.n // block_rows)
         threads = min(crew.n_threads, blocks, 1 + work // _THREAD_WORK)
         burst = threads * max(1, _BURST_WORK * blocks // work)
-        plan = self._plans[reads_x, gram_share] = (blocks, height, width), block_rows, burst, crew.hire(threads)
+        plan = (blocks, height, width), block_rows, burst, crew.workspaces(threads, self._tile_rows)
+        self._plans[reads_x, gram_share] = plan
         return plan
 
     def gram(self, sums: np.ndarray, scale: float) -> np.ndarray:
@@ -145,9 +149,14 @@ class DenseDesign:
             return view
         return DenseDesign(from_matrix(view.centred()), np.zeros(self.d), ALL_ROWS, state, self.crew)
 
-    def adopt(self, subset: "DenseDesign", picked: np.ndarray, state_field: int) -> None:
-        """Take back one field of the state of `self.subset(picked)`."""
-        self.state[state_field][picked] = subset.state[state_field, : subset.n]
+    def sample(self, size: int) -> "DenseDesign":
+        """Rows spread over the whole, with weights that again sum to 1."""
+        # One row from each of `size` equal runs, at an irrational offset that no period in the data can follow.
+        runs = np.arange(size)
+        offsets = runs * _GOLDEN_RATIO
+        sample = self.subset(((runs + (offsets - np.floor(offsets))) * (self.n / size)).astype(np.int64))
+        sample.state[WEIGHT] /= sample.state[WEIGHT].sum()
+        return sample
 
     def centred(self) -> np.ndarray:
         """A column-major copy of X − centre."""
@@ -159,6 +168,6 @@ class DenseDesign:
 def linear_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
     """X @ coef + intercept, with the same bits however X is stored."""
     out = new_state(1, table.n)
-    design = DenseDesign.of(table, np.zeros(coef.size), ALL_ROWS, out, False, n_threads)
+    design = DenseDesign(table, np.zeros(coef.size), ALL_ROWS, out, Crew(coef.size, n_threads))
     design.sweep(score_rows, (np.array(coef, dtype=float, ndmin=2), intercept))
     return out[0, : table.n]

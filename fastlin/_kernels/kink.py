@@ -17,7 +17,7 @@ RESIDUAL, MULTIPLIER, MOVE = range(2, 5)  # more fields of the state; MOVE is a 
 FIELDS = 5
 
 # What `kink_sums` does first. A carried residual is precise near 0, where r/h magnifies a fresh one's error.
-CARRY, REFRESH, UPDATE, RESET = range(4)
+CARRY, UPDATE, RESET = range(3)
 LOSS, SLACK, BAND_ROWS, MEAN_MOVE = range(4)
 RISE, BEND = range(2)
 
@@ -47,13 +47,12 @@ def kink_sums(
         at = start + i
         target, weight = load(state, TARGET, at), load(state, WEIGHT, at)
         lo = _lower_end(target, lows)
-        fresh = target - scores(work.tile, i, point, 0)
+        fresh = target - scores(work, i, point, 0)
         previous, a = load(state, RESIDUAL, at), load(state, MULTIPLIER, at)
         r = previous - length * load(state, MOVE, at)
-        if mode >= UPDATE:
+        if mode != CARRY:
             a = _clip(a + r * (1.0 / old_h), lo) if mode == UPDATE else lo + 0.5
             store(state, MULTIPLIER, at, a)
-        if mode != CARRY:
             r = fresh
         store(state, RESIDUAL, at, r)
         store(state, MOVE, at, previous - r)
@@ -107,7 +106,7 @@ def start_line(
     """Store the move A·step, then do as `line_sums`."""
     step, line = arguments
     for i in range(0, count, STRIP):
-        store(state, MOVE, start + i, scores(work.tile, i, step, 0))
+        store(state, MOVE, start + i, scores(work, i, step, 0))
     _add_line_sums(state, start, count, sums, line)
 
 
@@ -115,7 +114,7 @@ def start_line(
 def mark_near(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any
 ) -> None:
-    """Mark and count the rows that are in or near the band, or whose multiplier is on the wrong side.
+    """Add the rows in or near the band or the kink to those marked, and count them all.
 
     Near means within `margin` plus `factor` times the row's last move: rows that moved far may do so again.
     """
@@ -125,6 +124,6 @@ def mark_near(
         middle = (lows[0] if state[TARGET, at] < 0.0 else lows[1]) + 0.5
         r = state[RESIDUAL, at]
         distance = min(abs(r), abs(r + (state[MULTIPLIER, at] - middle) * h) - 0.5 * h)
-        near[at] = distance <= margin + factor * abs(state[MOVE, at])
+        near[at] |= distance <= margin + factor * abs(state[MOVE, at])
         marked += near[at]
     sums[SCALARS, 0] += marked

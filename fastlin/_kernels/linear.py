@@ -36,7 +36,7 @@ def score_rows(
 ) -> None:
     point, offset = arguments
     for i in range(0, count, STRIP):
-        store(out, 0, start + i, scores(work.tile, i, point, 0) + offset)
+        store(out, 0, start + i, scores(work, i, point, 0) + offset)
 
 
 @tile_sweep

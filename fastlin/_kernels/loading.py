@@ -19,6 +19,8 @@ from .simd import DOUBLE, INT32, INT64, LANES, STRIP, broadcast, call_llvm, shuf
 DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"))
 ADDRESS, STRIDE, DTYPE, ITEMSIZE = range(4)  # the fields of the table
 
+_LINE = 64  # bytes in a cache line
+_LEAD = 4096  # bytes by which prefetches run ahead of a row-major read
 _BYTES = ir.IntType(8).as_pointer()
 
 
@@ -144,36 +146,59 @@ def _row_addresses(typing: Any, base: Any, stride: Any, rows: Any, first: Any, l
 
 @intrinsic
 def prefetch(typing: Any, address: Any) -> Any:
-    """Start moving a cache line into the second-level cache. Any address is allowed."""
+    """Start moving a cache line into the cache. Any address is allowed."""
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         pointer = builder.inttoptr(arguments[0], _BYTES)
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(2), INT32(1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, INT32(0), INT32(3), INT32(1))
 
     return types.void(types.intp), lower
 
 
 @helper
-def load_tile(source: Any, start: int, count: int, tile: np.ndarray) -> None:
+def load_tile(source: Any, start: int, count: int, tile: np.ndarray, ahead: np.ndarray) -> None:
     """Load `count` rows from position `start`. Whatever follows them in the tile stays finite.
 
     `source` is (table, centre, rows, row_major). `rows` picks the rows of X, or is empty for all of them.
     `centre` and `tile` have room for a whole number of LANES columns.
+
+    Memory would idle while the tile is worked on, so that work prefetches part of what comes next:
+    ahead[k, j] + i * ahead[2, j], as it meets the strip at i of column j for the first (k = 0) or second time.
     """
     table, centre, rows, row_major = source
     d = table.shape[0]
     if row_major:
         base, stride, code, size = table[0, ADDRESS], table[0, STRIDE], table[0, DTYPE], table[0, ITEMSIZE]
+        lead = base + start * stride + STRIP * stride // 2 + _LEAD
         for i in range(0, count, LANES):
             addresses = _row_addresses(base, stride, rows, start + i, start + count - 1)
+            upcoming = _row_addresses(base, stride, rows, start + i + LANES, rows.size - 1)
             for j in range(0, d, LANES):
+                if rows.size:
+                    for address in upcoming:
+                        prefetch(address + j * size)
+                else:
+                    half = lead + (i - i % STRIP // 2) * stride + j * LANES * size // 2
+                    for line in range(LANES * LANES // 16):
+                        prefetch(half + line * _LINE)
                 _copy_square(tile, j, i, addresses, j * size, code, centre, d)
+        for j in range(d * (rows.size == 0)):
+            ahead[0, j] = lead + STRIP * (2 * stride + j * size) // 4
+            ahead[1, j] = lead + STRIP * (3 * stride + j * size) // 4
+            ahead[2, j] = stride
         return
     for j in range(d):
         base, stride, code, shift = table[j, ADDRESS], table[j, STRIDE], table[j, DTYPE], centre[j]
         whole = count - count % STRIP if stride == table[j, ITEMSIZE] and rows.size == 0 else 0
+        later = min(j + 2, d - 1)
         for i in range(0, whole, STRIP):
+            for line in range(STRIP // 8):
+                prefetch(table[later, ADDRESS] + (start + i) * table[later, STRIDE] + line * _LINE)
             _copy_strip(tile, j, i, base + (start + i) * stride, code, shift)
         for i in range(whole, count):
             row = rows[start + i] if rows.size else start + i
             _copy_value(tile, j, i, base + row * stride, code, shift)
+        if whole:
+            ahead[0, j] = base + (start + count) * stride
+            ahead[1, j] = ahead[0, j] + count * stride // 4
+            ahead[2, j] = stride // 4

@@ -59,7 +59,7 @@ def logistic_sums(
         loss = weights = splat(0.0)
         for i in range(0, count, STRIP):
             y, weight = load(state, TARGET, start + i), load(state, WEIGHT, start + i)
-            margin = y * scores(tile, i, points, k)
+            margin = y * scores(work, i, points, k)
             e = _exp_minus(absolute(margin))
             # One division gives both 1/(1 + e) and z = e/(2 + e), and log(1 + e) = 2·atanh(z).
             inverse = 1.0 / ((1.0 + e) * (2.0 + e))
@@ -86,9 +86,9 @@ def margin_changes(
     """Along points[1]: the largest change in a margin that is curved at points[0], and the largest fall."""
     change = fall = splat(0.0)
     for i in range(0, count, STRIP):
-        moved = load(state, TARGET, start + i) * scores(work.tile, i, points, 1)
+        moved = load(state, TARGET, start + i) * scores(work, i, points, 1)
         moved = where(load(state, WEIGHT, start + i) > 0.0, moved, 0.0)
-        saturated = absolute(scores(work.tile, i, points, 0)) > _SATURATED
+        saturated = absolute(scores(work, i, points, 0)) > _SATURATED
         change = maximum(where(saturated, 0.0, absolute(moved)), change)
         fall = maximum(0.0 - moved, fall)
     sums[SCALARS, LARGEST_CHANGE] = max(sums[SCALARS, LARGEST_CHANGE], largest(change))

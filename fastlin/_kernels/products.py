@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .jit import helper, inlined, kernel
+from .loading import prefetch
 from .simd import (
     FUSABLE,
     INT64,
@@ -28,15 +29,17 @@ from .sweep import CURVATURE, GRADIENT, GRAM, MAGNITUDE, SLOPE, Workspace
 
 # The largest block of dot products whose running sums stay in registers.
 _BLOCK_ROWS, _BLOCK_COLUMNS = (4 if LANES == 8 else 3), 4
+GRAM_BATCH = 256
 _PANEL = 96  # columns that stay in the second-level cache while the others stream past them
 
 
 @inlined
-def scores(tile: np.ndarray, at: int, points: np.ndarray, k: int) -> Strip:
+def scores(work: Workspace, at: int, points: np.ndarray, k: int) -> Strip:
     """The scores of one strip of rows at points[k]."""
     score = splat(0.0)
     for j in range(points.shape[1]):
-        score += load(tile, j, at) * points[k, j]
+        prefetch(work.ahead[0, j] + at * work.ahead[2, j])
+        score += load(work.tile, j, at) * points[k, j]
     return score
 
 
@@ -46,6 +49,7 @@ def add_gradient(work: Workspace, p: int, count: int, sums: np.ndarray) -> None:
     for j in range(p):
         gradient = magnitude = splat(0.0)
         for i in range(0, count, STRIP):
+            prefetch(work.ahead[1, j] + i * work.ahead[2, j])
             term = load(work.tile, j, i) * load(work.scratch, SLOPE, i)
             gradient += term
             magnitude += absolute(term)
@@ -91,9 +95,11 @@ def _add_dot_block(typing: Any, rows: Any, a: Any, b: Any, count: Any, sums: Any
     return types.void(rows, types.intp, types.intp, types.intp, sums), lower
 
 
-@helper
-def add_products(rows: np.ndarray, p: int, count: int, sums: np.ndarray) -> None:
-    """Add the lower triangle of rows[:p] @ rows[:p].T. The rows are 0 from `count` to the end of a strip."""
+@inlined
+def _add_products(rows: np.ndarray, p: int, count: int, sums: np.ndarray) -> None:
+    """Add the lower triangle of rows[:p, :count] @ rows[:p, :count].T."""
+    for j in range(p):
+        store(rows, j, count, splat(0.0))
     for panel in range(0, p, _PANEL):
         for a in range(panel, p, _BLOCK_ROWS):
             for b in range(panel, min(panel + _PANEL, a + _BLOCK_ROWS, p), _BLOCK_COLUMNS):
@@ -104,45 +110,34 @@ def add_products(rows: np.ndarray, p: int, count: int, sums: np.ndarray) -> None
 def add_gram(work: Workspace, p: int, count: int, flush: bool, sums: np.ndarray) -> None:
     """Add the lower triangle of Aᵀ diag(c) A for the rows' curvatures c.
 
-    Where few rows are curved they are set aside until they fill a tile, or until `flush`.
+    Curved rows wait, times √c, until there are GRAM_BATCH of them or `flush` is set.
     """
-    tile, scratch, pending, picks = work
+    tile, scratch, pending, picks, _ = work
+    filled = picks[picks.size - 1]
     curved = splat(0.0)
     for i in range(0, count, STRIP):
-        curvature = load(scratch, CURVATURE, i)
-        curved += where(curvature > 0.0, 1.0, 0.0)
+        curved += where(load(scratch, CURVATURE, i) > 0.0, 1.0, 0.0)
     picked = int(total(curved))
-    if picked:
-        for i in range(0, count, STRIP):
-            store(scratch, CURVATURE, i, square_root(load(scratch, CURVATURE, i)))
-    # Setting a row aside costs about as much as its products with 64 columns.
-    if picked * (p + 64) > count * p:
+    for i in range(0, count * (picked > 0), STRIP):
+        store(scratch, CURVATURE, i, square_root(load(scratch, CURVATURE, i)))
+    # Picking a row out costs about as much as its products with 32 columns.
+    if picked * (p + 32) > count * p:
         for j in range(p):
             for i in range(0, count, STRIP):
-                store(tile, j, i, load(tile, j, i) * load(scratch, CURVATURE, i))
-        add_products(tile, p, count, sums)
-        for i in range(0, count, STRIP):
-            store(tile, p - 1, i, splat(1.0))  # the loader never rewrites an intercept's ones
-        picked = 0
+                store(pending, j, filled + i, load(tile, j, i) * load(scratch, CURVATURE, i))
+        filled += count
     elif picked:
         picked = 0
         for i in range(count):
             picks[picked] = i
             picked += scratch[CURVATURE, i] > 0.0
-    filled, room = picks[picks.size - 1], pending.shape[1] - LANES
-    for k in range(picked + 1):
-        if filled == room or (k == picked and flush and filled > 0):
-            for j in range(p):
-                for i in range(filled, filled + -filled % LANES):
-                    pending[j, i] = 0.0
-            add_products(pending, p, filled, sums)
-            filled = 0
-        if k < picked:
-            i = picks[k]
-            root = scratch[CURVATURE, i]
-            for j in range(p):
-                pending[j, filled] = tile[j, i] * root
-            filled += 1
+        for j in range(p):
+            for k in range(picked):
+                pending[j, filled + k] = tile[j, picks[k]] * scratch[CURVATURE, picks[k]]
+        filled += picked
+    if filled >= GRAM_BATCH or (flush and filled > 0):
+        _add_products(pending, p, filled, sums)
+        filled = 0
     picks[picks.size - 1] = filled
 
 

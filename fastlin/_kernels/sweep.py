@@ -21,12 +21,13 @@ SCORE, SLOPE, CURVATURE = range(3)  # the rows of Workspace.scratch
 
 
 class Workspace(NamedTuple):
-    """One thread's buffers. All but `picks` hold one tile's worth of rows along their last axis."""
+    """One thread's buffers. Rows of X run along the last axis of the first three."""
 
     tile: np.ndarray
     scratch: np.ndarray
     pending: np.ndarray  # weighted rows that wait to join a Gram matrix
     picks: np.ndarray  # positions in the tile; the last entry counts the pending rows
+    ahead: np.ndarray  # what to prefetch: see load_tile
 
 
 @intrinsic
@@ -63,7 +64,7 @@ def _loop(
         for start in range(block * block_rows, stop, tile_rows):
             count = min(tile_rows, stop - start)
             if _reads_x:
-                load_tile(source, start, count, work.tile)
+                load_tile(source, start, count, work.tile, work.ahead)
             _body(work, state, start, count, start + count == stop, out, arguments)
 
 

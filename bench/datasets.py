@@ -1,0 +1,111 @@
+"""Data for the benchmarks and the tests: real sets from the folder that FASTLIN_DATA names, and generated ones."""
+
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_svmlight_file
+
+import loans
+
+Data = tuple[np.ndarray, np.ndarray]
+
+
+def data_path(name: str) -> Path:
+    if not os.environ.get("FASTLIN_DATA"):
+        pytest.skip("FASTLIN_DATA is not set")
+    return Path(os.environ["FASTLIN_DATA"]) / name
+
+
+def kaggle_path() -> Path:
+    return data_path("givemesomecredit/cs-training.csv.gz")
+
+
+def _arrays(X: object, y: object) -> Data:
+    return np.ascontiguousarray(X, dtype=float), np.asarray(y)
+
+
+def _table(name: str, target: str, drop: tuple[str, ...] = ()) -> Data:
+    table = pd.read_csv(data_path(name))
+    return _arrays(table.drop(columns=[target, *drop]), table[target])
+
+
+def _libsvm(name: str) -> Data:
+    X, y = load_svmlight_file(data_path(name))
+    return X.toarray(), y
+
+
+def _npz(name: str) -> Data:
+    with np.load(data_path(name)) as arrays:
+        return _arrays(arrays["X"], arrays["y"])
+
+
+def _bundled() -> Data:
+    split = loans.bundled_loans()
+    X = pd.get_dummies(pd.concat([split.X_train, split.X_test])).astype(float)
+    return _arrays(X.fillna(X.median()), pd.concat([split.y_train, split.y_test]))
+
+
+def _give_me_some_credit() -> Data:
+    X, y = loans.read_kaggle(kaggle_path())
+    complete = X.notna().all(axis=1)
+    return _arrays(X[complete], y[complete])
+
+
+def _german() -> Data:
+    table = np.loadtxt(data_path("german_credit/german.data-numeric"))
+    return _arrays(table[:, :-1], table[:, -1])
+
+
+CLASSIFICATION: dict[str, Callable[[], Data]] = {
+    "bundled loans": _bundled,
+    "Give Me Some Credit": _give_me_some_credit,
+    "Taiwan credit": lambda: _table("taiwan_credit/UCI_Credit_Card.csv.gz", "Y", ("ID",)),
+    "German credit": _german,
+    "spambase": lambda: _table("spambase/spam.csv.gz", "type"),
+    "a9a": lambda: _libsvm("a9a/a9a.gz"),
+    "mushrooms": lambda: _libsvm("mushrooms/mushrooms.gz"),
+    "leukemia": lambda: _npz("golub_leukemia/golub.npz"),
+}
+
+
+@cache
+def classification(name: str) -> Data:
+    """A real set, raw and dense, with labels 0 and 1."""
+    X, labels = CLASSIFICATION[name]()
+    return X, np.unique(labels, return_inverse=True)[1]
+
+
+@cache
+def credit_task() -> Data:
+    split = loans.credit_task(kaggle_path())
+    return _arrays(split.X_train, split.y_train)
+
+
+def standardised(X: np.ndarray) -> np.ndarray:
+    spread = X.std(axis=0)
+    return (X - X.mean(axis=0)) / np.where(spread > 0, spread, 1.0)
+
+
+def generated(n: int, d: int, seed: int = 0) -> Data:
+    """Correlated columns (normal, log-normal, flags and Student's t) in units from 0.1 to 1,000, and a linear
+    score of them with a standard deviation near 2."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, d))
+    X += rng.standard_normal((n, 5)) @ (0.4 * rng.standard_normal((5, d)))
+    X[:, 1::4] = np.exp(0.7 * X[:, 1::4])
+    X[:, 2::4] = X[:, 2::4] > rng.uniform(0, 2.5, X[:, 2::4].shape[1])
+    X[:, 3::4] /= np.sqrt(rng.chisquare(4, X[:, 3::4].shape) / 4)
+    score = standardised(X) @ rng.standard_normal(d) * (2 / d**0.5)
+    X *= 10 ** rng.uniform(-1, 3, d)
+    return X, score
+
+
+@cache
+def generated_classes(n: int, d: int, seed: int = 0) -> Data:
+    X, score = generated(n, d, seed)
+    return X, (score - 0.5 + np.random.default_rng(seed + 1).logistic(size=n) > 0).astype(int)

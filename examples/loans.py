@@ -1,0 +1,89 @@
+"""The loans that the examples use: the bundled set, and Kaggle's Give Me Some Credit."""
+
+import zlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import train_test_split
+
+BUNDLED = Path(__file__).resolve().parent.parent / "data" / "credit_data.csv"
+
+KAGGLE_LABEL = "SeriousDlqin2yrs"
+TASK_FEATURES = [
+    "RevolvingUtilizationOfUnsecuredLines",
+    "age",
+    "DebtRatio",
+    "MonthlyIncome",
+    "NumberOfOpenCreditLinesAndLoans",
+    "NumberRealEstateLoansOrLines",
+    "NumberOfDependents",
+]
+LATE_PAYMENTS = [
+    "NumberOfTime30-59DaysPastDueNotWorse",
+    "NumberOfTime60-89DaysPastDueNotWorse",
+    "NumberOfTimes90DaysLate",
+]
+TASK_TRAIN_ROWS, TASK_TEST_ROWS = 16_657, 34_870
+
+
+class Split(NamedTuple):
+    """A label of 1 is a default."""
+
+    X_train: pd.DataFrame
+    X_test: pd.DataFrame
+    y_train: pd.Series
+    y_test: pd.Series
+
+
+def bundled_loans() -> Split:
+    loans = pd.read_csv(BUNDLED)
+    defaulted = (loans.pop("Status") == "bad").astype(int)
+    return Split(*train_test_split(loans, defaulted, test_size=0.3, stratify=defaulted, random_state=0))
+
+
+def read_kaggle(path: str | Path) -> tuple[pd.DataFrame, pd.Series]:
+    """The ten features and the label of cs-training.csv, plain or gzipped. Missing values are NaN."""
+    try:
+        table = pd.read_csv(path, skipinitialspace=True, low_memory=False).rename(columns=str.strip)
+    except (ValueError, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} cannot be read as comma-separated UTF-8 text: {error}") from None
+    wanted = [KAGGLE_LABEL, *TASK_FEATURES, *LATE_PAYMENTS]
+    if missing := [name for name in wanted if name not in table]:
+        raise ValueError(
+            f"{path} lacks the columns {missing}. Its first line must be Kaggle's comma-separated header, "
+            f"but it gives {list(table.columns[:4])}."
+        )
+    table = table[wanted].dropna(how="all")
+    numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
+    unreadable = table.notna() & ~np.isfinite(numbers)
+    unreadable[KAGGLE_LABEL] = ~numbers[KAGGLE_LABEL].isin([0, 1])
+    if unreadable.any(axis=None):
+        row, name = unreadable.stack().idxmax()
+        expected = "0 or 1" if name == KAGGLE_LABEL else "a plain number or NA"
+        raise ValueError(f"{path}, record {row + 1}: {name} must be {expected}, not '{table.at[row, name]}'.")
+    return numbers[wanted[1:]], numbers[KAGGLE_LABEL].astype(int)
+
+
+def task_rows(X: pd.DataFrame, y: pd.Series) -> Split:
+    """The credit task's training and test rows: complete ones, in a fixed shuffled order."""
+    complete = np.flatnonzero(X.notna().all(axis=1))
+    if len(complete) < TASK_TRAIN_ROWS + TASK_TEST_ROWS:
+        raise ValueError(
+            f"The credit task needs {TASK_TRAIN_ROWS + TASK_TEST_ROWS:,} complete rows, not {len(complete):,}."
+        )
+    shuffled = complete[np.random.default_rng(0).permutation(len(complete))]
+    train, test = shuffled[:TASK_TRAIN_ROWS], shuffled[TASK_TRAIN_ROWS:][:TASK_TEST_ROWS]
+    return Split(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test])
+
+
+def capped(split: Split, features: list[str]) -> Split:
+    """The features, each divided by its 99th percentile in the training rows and capped at 1."""
+    caps = split.X_train[features].quantile(0.99)
+    train, test = ((X[features] / caps).clip(upper=1) for X in (split.X_train, split.X_test))
+    return split._replace(X_train=train, X_test=test)
+
+
+def credit_task(path: str | Path) -> Split:
+    return capped(task_rows(*read_kaggle(path)), TASK_FEATURES)

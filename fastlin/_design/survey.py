@@ -1,0 +1,65 @@
+"""The check of X that opens a fit, and the column statistics that it leaves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._kernels.linear import MEAN, MEAN_SQUARE, REACH, survey_columns
+from .dense import DenseDesign
+from .table import Table, name_columns
+
+_TYPICAL_ROWS = 31
+# Squares of values, times weights and curvatures, must stay within float64's range.
+_SMALLEST_SPREAD, _LARGEST_SPREAD = 1e-100, 1e100
+
+
+class Columns(NamedTuple):
+    """Weighted statistics of each column of A = [X − centre, 1]."""
+
+    mean: np.ndarray
+    mean_square: np.ndarray
+    reach: np.ndarray  # the largest magnitude
+
+    @property
+    def std(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self.mean_square - self.mean**2, 0.0))
+
+
+def spread_rows(table: Table, rows: np.ndarray) -> np.ndarray:
+    """A copy of a few of the rows that count, from all along the table."""
+    n = rows.size or table.n
+    picked = np.arange(0, n, -(-n // _TYPICAL_ROWS))
+    return table.take(rows[picked] if rows.size else picked)
+
+
+def median_row(table: Table, rows: np.ndarray) -> np.ndarray:
+    """The medians of a few rows. Unlike means they ignore outliers, and centre flags and constants exactly."""
+    few = np.sort(spread_rows(table, rows), axis=0)
+    return few[len(few) // 2]
+
+
+def typical_sizes(design: DenseDesign) -> np.ndarray:
+    """The usual size of an entry other than 0 in each column of A, or 0 where a few rows show none."""
+    sizes = np.sort(np.abs(spread_rows(design.table, design.rows) - design.centre), axis=0)
+    middle = (len(sizes) - 1 + (sizes == 0).sum(axis=0)) // 2
+    return np.append(sizes[middle, np.arange(design.d)], [1.0] * design.intercept)
+
+
+def survey(design: DenseDesign) -> Columns:
+    """Read X once, uncounted. The weights in the design's state sum to 1."""
+    blocks = design.block_sums(survey_columns, design.p, design.state)[:, :, : design.p]
+    design.crew.rows_read -= design.n
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = np.add.reduce(blocks)
+    return Columns(sums[MEAN], sums[MEAN_SQUARE], np.maximum.reduce(blocks[:, REACH]))
+
+
+def check_range(table: Table, columns: Columns) -> None:
+    reach = columns.reach
+    usable = (reach <= _LARGEST_SPREAD) & ((reach >= _SMALLEST_SPREAD) | (reach == 0)) & (columns.mean_square >= 0)
+    if not usable.all():
+        table.refuse_nonfinite()
+        raise ValueError(
+            f"The values in {name_columns(np.flatnonzero(~usable), table.names)} spread over more than "
+            f"{_LARGEST_SPREAD:g} or less than {_SMALLEST_SPREAD:g}. Rescale them first."
+        )

@@ -1,0 +1,202 @@
+"""The logistic and hinge classifiers."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_expit
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from .._design.dense import new_state
+from .._design.survey import spread_rows
+from .._design.table import Table, as_table
+from .._design.threads import thread_count
+from .._kernels.kink import FIELDS
+from .._kernels.linear import fill_classes
+from .._problem.constraints import Constraint, as_constraints
+from .._solvers import kink, logistic, textbook
+from .base import LinearModel
+from .checks import check_limits, check_target, check_weights, encode_labels, is_number, require, weigh_classes
+from .fitting import Fit, Task, fit_linear
+
+Constraints = Constraint | Sequence[Constraint] | None
+ClassWeight = str | Mapping[Any, float] | None
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    C: float
+    constraints: Constraints
+    class_weight: ClassWeight
+    fit_intercept: bool
+    max_iter: int
+
+    _state_fields: int
+    _constant_fit: Any
+
+    def _solve(self, task: Task) -> Fit:
+        raise NotImplementedError
+
+    def _one_class_advice(self) -> str | None:
+        """What to tell a user whose model predicts one class, if that is a fault."""
+        if self.binding_constraints_:
+            return "Widen the constraints, scale the features up, or use class_weight='balanced'."
+        return None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to two classes. A sample weight of k counts as k copies of the row."""
+        require("C", self.C, is_number(self.C, 1e-100), "a number above 0, or np.inf for no penalty")
+        check_limits(self.fit_intercept, self.tol, self.max_iter)
+        constraints, n_threads = as_constraints(self.constraints), thread_count(self.n_jobs)
+        table = as_table(X)
+        rows, weights = check_weights(sample_weight, table.n)
+        classes, positive = encode_labels(check_target(y, table.n), rows)
+        factors, shares, total = weigh_classes(self.class_weight, classes, positive, weights)
+        state = new_state(self._state_fields, positive.size)
+        fill_classes(positive, weights, factors, state)
+        del positive, weights
+
+        intercept, ridge = bool(self.fit_intercept), 1 / (float(self.C) * total)
+        constant_fit = self._constant_fit(shares[1], shares[0], intercept)
+        fit = self._solve(Task(table, rows, state, intercept, ridge, constraints, constant_fit, n_threads))
+
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
+        self._keep_evidence(fit)
+        self._warn_unless_optimal(fit, table)
+        if fit.result.status == "optimal" and (advice := self._one_class_advice()):
+            self._warn_if_one_class(table, rows, advice)
+        return self
+
+    def _warn_if_one_class(self, table: Table, rows: np.ndarray, advice: str) -> None:
+        few = np.einsum("ij,j", spread_rows(table, rows), self.coef_[0]) + self.intercept_[0]
+        if few.min() < 0 <= few.max():
+            return
+        scores = self._table_scores(table)
+        scores = scores[rows] if rows.size else scores
+        if not scores.min() < 0 <= scores.max():
+            label = self.classes_.tolist()[int(scores[0] >= 0)]
+            warnings.warn(f"The optimal model predicts one class, {label!r}, for every row. {advice}", stacklevel=3)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores w·x + b. A score of 0 or more predicts `classes_[1]`."""
+        return self._scores(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        is_positive = self._scores(X) >= 0
+        return self.classes_.take(is_positive.view(np.uint8))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class LogisticRegression(LinearClassifier):
+    """Binary logistic regression: minimises (Σℓᵢ·log(1 + exp(−yᵢf(xᵢ))) + ‖w‖²/2C) / Σℓᵢ.
+
+    Parameters
+    ----------
+    C : the inverse strength of the penalty; np.inf is no penalty.
+    constraints : a Ball, an Ellipsoid, or a list of them. The intercept is never penalised or constrained.
+    solver : "auto" (Newton's method), or for one constraint "pgd", "fista" or "frank-wolfe".
+    step_size : the constant step of those three (Frank-Wolfe's for b alone); by default one sure to descend.
+    class_weight : "balanced", or a dict by class. ℓᵢ is the sample weight times the class weight.
+    fit_intercept : False fixes b at 0.
+    tol : the largest relative gap between the objective and its proven bound that counts as optimal.
+    max_iter : the most iterations.
+    n_jobs : the number of threads; None is all cores. It never changes the result.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, n_features_in_, feature_names_in_, n_iter_ : as in scikit-learn.
+    result_ : a Result, with the objective, its bound and the status.
+    feature_std_ : the standard deviation of each column, weighted by ℓ.
+    binding_constraints_ : the constraints whose boundary the model lies on.
+    """
+
+    _state_fields = 2
+    _constant_fit = staticmethod(logistic.constant_fit)
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        constraints: Constraints = None,
+        solver: str = "auto",
+        step_size: float | None = None,
+        class_weight: ClassWeight = None,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.constraints = constraints
+        self.solver = solver
+        self.step_size = step_size
+        self.class_weight = class_weight
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def _solve(self, task: Task) -> Fit:
+        solver, step, limits = self.solver, self.step_size, (self.tol, self.max_iter)
+        solvers = ["auto", *textbook.METHODS]
+        require("solver", solver, solver in solvers, f"one of {solvers}")
+        if solver == "auto":
+            require("step_size", step, step is None, "None with solver='auto', which chooses its own steps")
+            return fit_linear(task, lambda problem: logistic.solve(problem, *limits), logistic.loss_at)
+        require("step_size", step, step is None or is_number(step, math.ulp(0), 1e100), "a number above 0")
+        require("constraints", self.constraints, len(task.constraints) == 1, f"one Ball or Ellipsoid for {solver!r}")
+        return fit_linear(
+            task, lambda problem: textbook.solve(problem, solver, step, *limits), logistic.loss_at, as_given=True
+        )
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The probability of each class, in the order of `classes_`."""
+        return expit(np.multiply.outer(self._scores(X), (-1.0, 1.0)))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        return log_expit(np.multiply.outer(self._scores(X), (-1.0, 1.0)))
+
+
+class HingeClassifier(LinearClassifier):
+    """The linear soft-margin SVM: minimises (Σℓᵢ·max(0, 1 − yᵢf(xᵢ)) + ‖w‖²/2C) / Σℓᵢ.
+
+    Without constraints this is the problem of scikit-learn's `SVC(kernel="linear")`. The parameters and
+    attributes are those of `LogisticRegression`, less `solver` and `step_size`.
+    """
+
+    _state_fields = FIELDS
+    _constant_fit = staticmethod(kink.constant_fit)
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        constraints: Constraints = None,
+        class_weight: ClassWeight = None,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.C = C
+        self.constraints = constraints
+        self.class_weight = class_weight
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def _solve(self, task: Task) -> Fit:
+        return fit_linear(task, lambda problem: kink.solve(problem, self.tol, self.max_iter), kink.loss_at)
+
+    def _one_class_advice(self) -> str:
+        return super()._one_class_advice() or "Use class_weight='balanced' if the other is rare, or raise C."

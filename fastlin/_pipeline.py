@@ -1,0 +1,38 @@
+"""Find the fitted model at the end of a Pipeline, and what it sees."""
+
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+
+def split(model: Any) -> tuple[list[Pipeline], Any]:
+    """The steps that prepare X, and the fitted estimator after them."""
+    preparation = []
+    while isinstance(model, Pipeline):
+        if len(model) > 1:
+            preparation.append(model[:-1])
+        model = model[-1]
+    check_is_fitted(model)
+    return preparation, model
+
+
+def final_step(model: Any, X: Any) -> tuple[Any, Any]:
+    """The fitted estimator, and X as it reaches it."""
+    preparation, estimator = split(model)
+    for steps in preparation:
+        X = steps.transform(X)
+    return estimator, X
+
+
+def feature_names(model: Any) -> list[str]:
+    """The names of the columns that the estimator sees: x0, x1, … where no step knows them."""
+    preparation, estimator = split(model)
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is None:
+        try:
+            for steps in preparation:
+                names = steps.get_feature_names_out(names)
+        except AttributeError:  # a step that does not name its output
+            names = None
+    return [f"x{j}" for j in range(estimator.n_features_in_)] if names is None else list(names)

@@ -1,0 +1,61 @@
+"""Weak duality: an affine function below the loss gives a lower bound on the optimum.
+
+Every loss here has such functions, one for each choice of the rows' dual values u, with slope Aᵀu. Adding the
+penalty and μ·c(θ) for each constraint leaves a quadratic whose minimum is at most the optimum.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .problem import Problem
+
+# A slope within this share of |A|ᵀ|u| of its aim is on it, for an X that differs from ours by rounding alone.
+_ROUNDING = 1e-14
+_EPSILON = np.finfo(float).eps
+_MOST_OFFSET = 1e3
+
+
+class Minorant(NamedTuple):
+    """loss(θ′) ≥ value + slopeᵀ(θ′ − theta) for every θ′."""
+
+    theta: np.ndarray
+    value: float
+    slope: np.ndarray
+    magnitude: np.ndarray  # |A|ᵀ|u|
+
+
+def lower_bound(problem: Problem, minorant: Minorant, multipliers: Sequence[float]) -> float:
+    """True for any multipliers ≥ 0, and tight for the optimal ones. It is 0 if nothing better follows."""
+    regulariser, d = problem.regulariser, problem.design.d
+    theta, bound, residual, magnitude = minorant
+    curvature = regulariser.ridge
+    if regulariser.ridge:
+        bound += regulariser.penalty(theta)
+        residual = residual + regulariser.curvature * theta
+    for quadric, mu in zip(regulariser.quadrics, multipliers, strict=True):
+        if mu > 0:
+            excess, normal = quadric.excess(theta)
+            bound += mu * excess
+            residual = residual + mu * normal
+            curvature += 2 * mu / quadric.longest_axis**2
+    if problem.design.intercept:
+        # X was rounded before it was centred, so a column that sums others may miss them by that much.
+        stored = np.abs(problem.design.centre) * (_EPSILON / _ROUNDING * magnitude[d])
+        magnitude = magnitude.copy()
+        magnitude[:d] += np.minimum(stored, _MOST_OFFSET * magnitude[:d])
+    residual = np.where(np.abs(residual) <= _ROUNDING * magnitude, 0.0, residual)
+
+    if problem.design.intercept and residual[d]:
+        # The best b for any w is within the largest |x·w| of the constant model's.
+        reach = problem.columns.reach[:d]
+        width = math.sqrt(reach.dot(reach))
+        shift = width * regulariser.norm_limit(problem.constant_objective) if width else 0.0
+        bound += residual[d] * (problem.constant_intercept - theta[d]) - abs(residual[d]) * shift
+        residual[d] = 0.0
+    if residual.any():
+        falls = [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics]
+        bound -= min([float(residual.dot(residual)) / (2 * curvature) if curvature else math.inf, *falls])
+    return float(bound) if bound > 0 else 0.0

@@ -1,0 +1,133 @@
+"""Sets that the coefficients w must lie in, as users state them."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from .._design.threads import serial_blas
+from .quadric import Quadric
+from .step import nearest_point
+
+_SYMMETRY = 1e-8  # a computed inverse covariance is symmetric only up to rounding
+
+
+class InfeasibleError(ValueError):
+    """No model satisfies the constraints."""
+
+
+class Constraint:
+    """An immutable value. It equals any other of its class that was made from equal arguments."""
+
+    _fields: tuple[str, ...] = ()
+
+    def _fix(self, *values: Any) -> None:
+        for name, value in zip(self._fields, values, strict=True):
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            object.__setattr__(self, name, value)
+
+    def _arguments(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self._fields)
+
+    def _content(self) -> tuple[Any, ...]:
+        # Adding 0 turns −0 into 0.
+        return tuple((v + 0.0).tobytes() if isinstance(v, np.ndarray) else v for v in self._arguments())
+
+    def __setattr__(self, name: str, value: Any = None) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable. Make a new one instead.")
+
+    __delattr__ = __setattr__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._content() == other._content()
+
+    def __hash__(self) -> int:
+        return hash(self._content())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments()
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={value!r}" for name, value in zip(self._fields, self._arguments(), strict=True))
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _quadric(self, d: int, p: int) -> Quadric:
+        """The set, for vectors of length p whose first d entries are w."""
+        raise NotImplementedError
+
+
+def _finite_array(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf" or array.ndim != ndim or not array.size or not np.isfinite(array).all():
+        raise ValueError(f"{name} must be a {('vector', 'matrix')[ndim - 1]} of finite real numbers.")
+    return array.astype(float)
+
+
+class Ball(Constraint):
+    """‖w‖₂ ≤ radius."""
+
+    _fields = ("radius",)
+    radius: float
+
+    def __init__(self, radius: float = 1.0) -> None:
+        if isinstance(radius, Real) and radius < 0:
+            raise InfeasibleError(f"A ball of radius {radius} is empty.")
+        if not isinstance(radius, Real) or not 1e-100 <= radius <= 1e100:
+            raise ValueError(f"A ball's radius must be a number from 1e-100 to 1e100, not {radius!r}.")
+        self._fix(float(radius))
+
+    def project(self, w: ArrayLike) -> np.ndarray:
+        """The point of the ball nearest to w."""
+        point = _finite_array(w, "w", 1)
+        return point * (self.radius / max(math.hypot(*point), self.radius))
+
+    def _quadric(self, d: int, p: int) -> Quadric:
+        return Quadric.ball(self.radius, d, p)
+
+
+class Ellipsoid(Constraint):
+    """wᵀ·sigma·w + cᵀw ≤ 1, for a symmetric positive definite `sigma` in the order of X's columns."""
+
+    _fields = ("sigma", "c")
+    sigma: np.ndarray
+    c: np.ndarray
+
+    def __init__(self, sigma: ArrayLike, c: ArrayLike | None = None) -> None:
+        matrix = _finite_array(sigma, "sigma", 2)
+        d = len(matrix)
+        linear = np.zeros(d) if c is None else _finite_array(c, "c", 1)
+        if matrix.shape != (d, d) or linear.size != d:
+            raise ValueError(f"sigma must be square and c as long: their shapes are {matrix.shape}, {linear.shape}.")
+        scale = np.sqrt(np.abs(matrix.diagonal()))
+        if (np.abs(matrix - matrix.T) > _SYMMETRY * np.outer(scale, scale)).any():
+            raise ValueError("sigma must be symmetric.")
+        self._fix((matrix + matrix.T) / 2, linear)
+        try:
+            linalg.cholesky(self.sigma, lower=True)
+        except linalg.LinAlgError:
+            raise ValueError("sigma must be positive definite, or the set is not bounded.") from None
+
+    def project(self, w: ArrayLike) -> np.ndarray:
+        """The point of the ellipsoid nearest to w, in Euclidean distance."""
+        point = _finite_array(w, "w", 1)
+        with serial_blas():
+            return nearest_point(point, self._quadric(point.size, point.size), [0.0])
+
+    def _quadric(self, d: int, p: int) -> Quadric:
+        if d != self.c.size:
+            raise ValueError(f"The ellipsoid is for {self.c.size} features, but there are {d}.")
+        return Quadric.ellipsoid(self.sigma, self.c, p)
+
+
+def as_constraints(constraints: Any) -> tuple[Constraint, ...]:
+    if constraints is None:
+        return ()
+    listed = tuple(constraints) if isinstance(constraints, Sequence) else (constraints,)
+    if not all(isinstance(constraint, Constraint) for constraint in listed):
+        raise ValueError(f"constraints must be a Ball, an Ellipsoid or a list of them, not {constraints!r}.")
+    return listed

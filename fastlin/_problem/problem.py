@@ -1,0 +1,22 @@
+"""Minimise a loss of the scores Aθ, weighted to sum to 1 over the rows, plus a regulariser."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design.dense import DenseDesign
+from .._design.survey import Columns
+from .regulariser import Regulariser
+
+
+class Problem(NamedTuple):
+    design: DenseDesign
+    columns: Columns
+    regulariser: Regulariser
+    constant_intercept: float  # b of the best model with w = 0
+    constant_objective: float
+
+    def constant_model(self) -> np.ndarray:
+        theta = np.zeros(self.design.p)
+        theta[self.design.d :] = self.constant_intercept
+        return theta

@@ -1,0 +1,95 @@
+"""What a fit proves, and the record that a solver keeps on the way there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+_HISTORY = np.dtype([("accesses", float), ("objective", float), ("gap", float)])
+_SCALE_FLOOR = 1e-6  # of the constant model's objective: an optimum of 0 has no relative gap
+ROUNDING = 1e-14  # objectives this close, relatively, are equal
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The evidence for a fitted model.
+
+    Attributes
+    ----------
+    objective : the objective at the returned model.
+    bound : a proven lower bound on the optimum, up to rounding; 0 if nothing better is known.
+    gap : (objective − bound) / max(objective, 1e-6 × the constant model's objective).
+    status : "optimal" when gap ≤ tol; else "iteration_limit", "stalled" or "separated".
+    accesses : rows read by the kernels, divided by the number of rows.
+    history : a structured array of "accesses", "objective" and "gap", at the start and after each iteration.
+    """
+
+    objective: float
+    bound: float
+    gap: float
+    status: str
+    accesses: float
+    history: np.ndarray = field(repr=False)
+
+
+class Progress:
+    """The best model and the best bound so far."""
+
+    def __init__(
+        self, theta: np.ndarray, objective: float, tol: float, max_iter: int, accesses: Callable[[], float]
+    ) -> None:
+        """Start from the constant model."""
+        self.theta, self.objective, self.bound = theta, objective, 0.0
+        self.tol, self.max_iter = tol, max_iter
+        self.separating_direction: np.ndarray | None = None
+        self._floor = _SCALE_FLOOR * objective
+        self._accesses = accesses
+        self._history: list[tuple[float, float, float]] = []
+
+    @property
+    def scale(self) -> float:
+        return max(self.objective, self._floor)
+
+    @property
+    def allowed_gap(self) -> float:
+        return self.tol * self.scale
+
+    @property
+    def gap(self) -> float:
+        return max(self.objective - self.bound, 0.0) / self.scale if self.scale else 0.0
+
+    @property
+    def is_certified(self) -> bool:
+        return self.gap <= self.tol
+
+    @property
+    def iterations(self) -> int:
+        return max(len(self._history) - 1, 0)
+
+    @property
+    def iterations_left(self) -> int:
+        return self.max_iter - self.iterations
+
+    def offer(self, theta: np.ndarray, objective: float) -> None:
+        """Keep a feasible model if it is the best. Of two equally good, the later has more correct digits."""
+        if objective <= self.objective * (1 + ROUNDING):
+            self.theta, self.objective = theta, objective
+
+    def move_to(self, theta: np.ndarray, objective: float) -> None:
+        self.theta, self.objective = theta, objective
+
+    def raise_bound(self, bound: float) -> None:
+        self.bound = max(self.bound, bound)
+
+    def record(self) -> None:
+        self._history.append((self._accesses(), self.objective, self.gap))
+
+    def result(self) -> Result:
+        if self.separating_direction is not None:
+            status = "separated"
+        elif self.is_certified:
+            status = "optimal"
+        else:
+            status = "stalled" if self.iterations_left > 0 else "iteration_limit"
+        history = np.array([*self._history[:-1], (self._accesses(), self.objective, self.gap)], _HISTORY)
+        return Result(self.objective, min(self.bound, self.objective), self.gap, status, self._accesses(), history)

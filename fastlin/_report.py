@@ -1,0 +1,73 @@
+"""Tables that describe a fitted model."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn import metrics
+from sklearn.base import is_classifier
+
+from ._models.checks import check_target, check_weights, match_classes
+from ._pipeline import feature_names, final_step, split
+
+
+def _title(estimator: Any) -> str | None:
+    return f"positive class: {estimator.classes_.tolist()[1]!r}" if is_classifier(estimator) else None
+
+
+def evaluate(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> pd.Series:
+    """How well a fitted model, or a Pipeline that ends in one, predicts y.
+
+    A classifier gets `error_rate`, `false_positive_rate`, `false_negative_rate`, `auc`, `ks` and, if it gives
+    probabilities, `brier`. The Series is named for the positive class. A figure that needs a class which y
+    lacks is NaN.
+    """
+    estimator, X = final_step(model, X)
+    scores = estimator.decision_function(X)
+    rows, weights = check_weights(sample_weight, len(scores))
+    kept = rows if rows.size else slice(None)
+    positive, scores = match_classes(check_target(y, len(scores))[kept], estimator.classes_), scores[kept]
+    weights = weights if weights.size else np.ones(len(scores))
+
+    def mean(values: np.ndarray, among: Any = slice(None)) -> float:
+        return float(np.average(values[among], weights=weights[among])) if values[among].size else np.nan
+
+    wrong = (scores >= 0) != positive
+    figures = {
+        "error_rate": mean(wrong),
+        "false_positive_rate": mean(wrong, ~positive),
+        "false_negative_rate": mean(wrong, positive),
+        "auc": np.nan,
+        "ks": np.nan,
+    }
+    if positive.any() and not positive.all():
+        false_rate, true_rate, _ = metrics.roc_curve(positive, scores, sample_weight=weights)
+        figures.update(auc=metrics.auc(false_rate, true_rate), ks=np.abs(true_rate - false_rate).max())
+    if hasattr(estimator, "predict_proba"):
+        figures["brier"] = mean((estimator.predict_proba(X)[kept, 1] - positive) ** 2)
+    return pd.Series(figures, name=_title(estimator))
+
+
+def _shares(sizes: np.ndarray) -> np.ndarray:
+    return sizes / (sizes.sum() or 1.0)
+
+
+def summary(model: Any) -> pd.DataFrame:
+    """A fitted linear model, or a Pipeline that ends in one, by feature.
+
+    `share` is |wⱼ|/Σ|w|, and `std_share` the same with each wⱼ times its column's standard deviation.
+    `binding` names the constraints that hold the coefficient back. The columns' title is the positive class.
+    """
+    _, estimator = split(model)
+    if not hasattr(estimator, "feature_std_"):
+        raise TypeError(f"summary needs one of fastlin's linear models, not {type(estimator).__name__}.")
+    coef = estimator.coef_.ravel()
+    columns = {
+        "coef": coef,
+        "share": _shares(np.abs(coef)),
+        "std_share": _shares(np.abs(coef) * estimator.feature_std_),
+        "binding": ", ".join(type(constraint).__name__ for constraint in estimator.binding_constraints_),
+    }
+    index = pd.Index(feature_names(model), name="feature")
+    return pd.DataFrame(columns, index=index).rename_axis(columns=_title(estimator))

@@ -1,0 +1,73 @@
+"""The smoothed kinked loss at one point, summed over all rows or only over those near the kink.
+
+A row far from the kink adds a linear term, so such rows can be parked in one affine function. That function
+never exceeds their true loss: bounds found with parked rows hold for the whole problem, objectives do not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design.dense import DenseDesign
+from .._kernels.kink import CARRY, LOSS, MEAN_MOVE, kink_sums, line_sums, mark_near, start_line
+from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS
+
+Lows = tuple[float, float]
+
+_FEW_IN_BAND = 0.125  # a share of the rows, for planning a pass
+
+
+class Band:
+    """See _kernels.kink for the symbols. The attributes describe the point of the last `expand`."""
+
+    def __init__(self, design: DenseDesign, lows: Lows) -> None:
+        self.design, self.lows = design, lows
+        self.h, self.band_rows = 1.0, float(design.n)
+        self._parked: _Parked | None = None
+        self._marks: np.ndarray | None = None
+
+    def expand(self, theta: np.ndarray, length: float, mode: int, h: float, wants_hessian: bool = True) -> None:
+        design, p = self.design, self.design.p
+        gram_share = wants_hessian * (1.0 if self.band_rows > 2 * _FEW_IN_BAND * design.n else _FEW_IN_BAND)
+        sums = design.sweep(kink_sums, (theta[None], self.lows, length, mode, self.h, h, wants_hessian), gram_share)
+        if (parked := self._parked) is not None:
+            sums[:GRAM] += parked.sums
+            sums[SCALARS, LOSS] += parked.sums[GRADIENT, :p].dot(theta - parked.theta)
+        self.theta, self.h, self._sums = theta, h, sums
+        scalars = sums[SCALARS, : MEAN_MOVE + 1].tolist()
+        self.loss, self.slack, self.band_rows, self.mean_move = scalars
+        self.gradient, self.magnitude = sums[GRADIENT, :p], sums[MAGNITUDE, :p]
+
+    def gram(self, scale: float) -> np.ndarray:
+        """Aᵀ diag(ℓ) A over the rows in the band, times `scale`."""
+        return self.design.gram(self._sums, scale)
+
+    def start_line(self, direction: np.ndarray, length: float) -> list[float]:
+        """Aim along a direction, and do as `along_line`."""
+        return self.design.sweep(start_line, (direction[None], (self.lows, length, self.h)))[SCALARS, :2].tolist()
+
+    def along_line(self, length: float) -> list[float]:
+        """How far the smoothed loss's slope has risen at this length, and its curvature there."""
+        return self.design.sweep(line_sums, (self.lows, length, self.h))[SCALARS, :2].tolist()
+
+    def near_rows(self, margin: float, factor: float, fewest: float, most: float) -> "Band | None":
+        """The same loss with the far rows parked (see `mark_near`), if between `fewest` and `most` remain.
+
+        A row that was near once is never parked again, so repeated calls cannot cycle.
+        """
+        marks = np.zeros(self.design.n, dtype=bool) if self._marks is None else self._marks
+        count = self.design.sweep(mark_near, (self.lows, self.h, margin, factor, marks))[SCALARS, 0]
+        if not fewest <= count <= most:
+            return None
+        self._marks = marks
+        near = Band(self.design.subset(np.flatnonzero(marks)), self.lows)
+        near.expand(self.theta, 0.0, CARRY, self.h, wants_hessian=False)
+        parked = self._sums[:GRAM] - near._sums
+        parked[SCALARS, LOSS + 1 :] = 0.0
+        vars(near).update(vars(self), design=near.design, _parked=_Parked(self.theta, parked))
+        return near
+
+
+class _Parked(NamedTuple):
+    theta: np.ndarray
+    sums: np.ndarray

@@ -1,0 +1,155 @@
+"""Newton's method for Σℓ·log(1 + exp(−y·Aθ)) + regulariser(θ).
+
+One read of X gives the loss, the gradient g and a Hessian H = κ·Aᵀ diag(W) A, where W is the curvature on a
+share 1/κ of the rows and 0 elsewhere.
+
+The bound needs no further read. For a step s, move each row's slope by κW·δ, with δ = As. That gives dual
+values with slope g + Hs, which are feasible while m = κ·max|δ| ≤ 1. Their entropy falls short of the tangent
+by at most ½κ(1 + m)·sᵀHs, and the columns' ranges bound max|δ|.
+"""
+
+import math
+
+import numpy as np
+
+from .._kernels.logistic import MAX_POINTS, SAMPLED_WEIGHT, logistic_sums
+from .._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS
+from .._problem.certificate import Minorant
+from .._problem.problem import Problem
+from .._problem.regulariser import Step
+from .._problem.result import ROUNDING, Progress
+from .newton import minimise, start
+from .separation import margin_extremes, separating_direction
+
+NO_HESSIAN, NO_GRADIENT = 0, -1
+
+_SMALL = 1 << 19  # values of X, below which calls cost more than the reads that a sample would save
+_SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 16, 100, 8
+_HESSIAN_ROWS_PER_COLUMN = 1000  # a sampled Hessian is then right to a few percent
+_COLUMNS_PER_STRIDE = 8  # which holds its cost to about a quarter of a read
+_ARMIJO = 1e-4
+_BACKTRACK = 0.4 ** np.arange(1, MAX_POINTS + 1)
+_SAFE_CHANGE = 0.5  # of m: a separated row's margin grows by 1 in each step
+_FLAT = 1e-9  # of the constant objective: by then the columns that do not separate have converged
+_IDLE_STEPS = 4
+
+
+def constant_fit(positive_share: float, negative_share: float, intercept: bool) -> tuple[float, float]:
+    """The intercept and the objective of the best model with w = 0."""
+    if not intercept:
+        return 0.0, math.log(2)
+    entropy = positive_share * math.log1p(negative_share / positive_share)
+    entropy += negative_share * math.log1p(positive_share / negative_share)
+    return math.log(positive_share / negative_share), entropy
+
+
+def losses_at(problem: Problem, points: np.ndarray) -> np.ndarray:
+    return problem.design.sweep(logistic_sums, (points, NO_GRADIENT))[SCALARS, : len(points)]
+
+
+def loss_at(problem: Problem, theta: np.ndarray) -> float:
+    return float(losses_at(problem, theta[None])[0])
+
+
+def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
+    design, progress = problem.design, start(problem, tol, max_iter)
+    stride = max(1, min(design.n // (_HESSIAN_ROWS_PER_COLUMN * design.p), design.p // _COLUMNS_PER_STRIDE))
+    descent = LogisticDescent(problem, _sample_fit(problem), stride)
+    if not descent.objective <= problem.constant_objective * (1 + ROUNDING):  # the sample missed an outlier
+        descent = LogisticDescent(problem, problem.constant_model(), stride)
+    minimise(problem, descent, progress)
+    return progress
+
+
+def _sample_fit(problem: Problem) -> np.ndarray:
+    design = problem.design
+    size = max(design.n // _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN * design.p)
+    if design.n * design.p < _SMALL or size > design.n // 4:
+        return problem.constant_model()
+    sampled = problem._replace(design=design.sample(size))
+    descent = LogisticDescent(sampled, _sample_fit(sampled), 1)
+    # Sampling alone costs about p/2m of the objective, so more precision than that is wasted.
+    for _ in range(_SAMPLE_STEPS):
+        step = problem.regulariser.newton_step(descent.theta, descent.gradient, descent.hessian)
+        if -step.slope < 4 * design.p / size * descent.objective:
+            return descent.theta + step.direction
+        if not descent.search(step):
+            break
+    return descent.theta
+
+
+class LogisticDescent:
+    def __init__(self, problem: Problem, theta: np.ndarray, stride: int) -> None:
+        """`stride` is the κ to aim for. It falls to 1 as soon as a sampled Hessian slows the descent."""
+        self.problem, self.stride = problem, stride
+        self._last_gain = math.inf
+        self._idle_steps = 0
+        self._is_polished = False
+        self._expand(theta, stride)
+
+    def _expand(self, theta: np.ndarray, stride: int) -> None:
+        design = self.problem.design
+        sums = design.sweep(logistic_sums, (theta[None], stride), 1 / stride if stride else 0.0)
+        self.theta, self.loss = theta, float(sums[SCALARS, 0])
+        self.objective = self.loss + self.problem.regulariser.penalty(theta)
+        self.gradient, self._magnitude = sums[GRADIENT, : design.p], sums[MAGNITUDE, : design.p]
+        if stride:
+            self._kappa = 1 / max(float(sums[SCALARS, SAMPLED_WEIGHT]), 0.25 / stride) if stride > 1 else 1.0
+            self.hessian = design.gram(sums, self._kappa)
+
+    def expansion(self) -> tuple[float, np.ndarray, np.ndarray]:
+        return self.objective, self.gradient, self.hessian
+
+    def minorant(self, step: Step, progress: Progress) -> Minorant | None:
+        if self._is_polished:  # the Hessian is that of the point before
+            return None
+        s, kappa = step.direction, self._kappa
+        bend = self.hessian.dot(s)
+        square = max(float(s.dot(bend)), 0.0)
+        change = float(np.abs(s).dot(self.problem.columns.reach))
+        if kappa == 1 and change > _SAFE_CHANGE and square <= max(progress.tol, ROUNDING) * progress.scale:
+            change, _ = margin_extremes(self.problem.design, self.theta, s)
+        is_flat = square <= _FLAT * self.problem.constant_objective
+        if self.problem.regulariser.is_free and change > _SAFE_CHANGE and is_flat:
+            progress.separating_direction = separating_direction(self.problem, self.theta, s)
+        if kappa * change > _SAFE_CHANGE:  # the tangent, which proves nothing about a loss that may have no minimum
+            return Minorant(self.theta, self.loss, self.gradient, 0 * self._magnitude)
+        value = self.loss + float(self.gradient.dot(s)) + square * (1 - 0.5 * kappa * (1 + kappa * change))
+        return Minorant(self.theta + s, value, self.gradient + bend, self._magnitude)
+
+    def advance(self, step: Step, progress: Progress) -> bool:
+        if self._is_polished or progress.separating_direction is not None:
+            return False
+        gain = -step.slope / progress.scale
+        if progress.is_certified and progress.bound > 0:
+            # The gap vouches for half the digits of w. One more step gives the rest.
+            if progress.iterations and gain <= (progress.tol**2 if self._kappa == 1 else progress.tol * 1e-3):
+                return False
+            if self._kappa > 1 or gain <= progress.tol:
+                self._is_polished = True
+                self._expand(self.theta + step.direction, NO_HESSIAN)
+                return True
+        if gain > 0.03 * self._last_gain and gain < 1e-3:
+            self.stride = max(1, self.stride // 4)
+        self._idle_steps = self._idle_steps + 1 if gain <= ROUNDING and gain > 0.9 * self._last_gain else 0
+        self._last_gain = gain
+        return self._idle_steps < _IDLE_STEPS and self.search(step)
+
+    def search(self, step: Step) -> bool:
+        """Take the whole step if it descends enough, or else the best of some shorter ones."""
+        theta, ceiling = self.theta, self.objective * (1 + ROUNDING)
+        self._expand(theta + step.direction, self.stride)
+        if self.objective <= ceiling + _ARMIJO * step.slope:
+            return True
+        self.stride = max(1, self.stride // 4)
+        lengths = _BACKTRACK
+        while lengths[0] * -step.slope > ROUNDING * ceiling:
+            points = theta + lengths[:, None] * step.direction
+            objectives = losses_at(self.problem, points) + [*map(self.problem.regulariser.penalty, points)]
+            best = int(objectives.argmin())
+            if objectives[best] <= ceiling + _ARMIJO * lengths[best] * step.slope:
+                self._expand(points[best], self.stride)
+                return True
+            lengths = lengths[-1] * _BACKTRACK**2
+        self._expand(theta, self.stride)
+        return False
