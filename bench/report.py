@@ -42,7 +42,9 @@ def rows_by_suite(results: dict[str, Any]) -> dict[str, list[Row]]:
     for (suite, _), runs in cases.items():
         ours = runs.pop(OURS)
         for run in runs.values():
-            run["excess"] = (run["objective"] - ours["objective"]) / (ours["objective"] or 1) if "objective" in run else 0
+            run["excess"] = (
+                (run["objective"] - ours["objective"]) / (ours["objective"] or 1) if "objective" in run else 0
+            )
         present = [run for run in runs.values() if "outcome" not in run]
         solved = [run for run in present if run["excess"] <= _CLOSE]
         fastest = min(solved or present, key=lambda run: run["seconds"], default=None)

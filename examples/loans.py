@@ -1,5 +1,6 @@
 """The loans that the examples use: the bundled set, and Kaggle's Give Me Some Credit."""
 
+import csv
 import zlib
 from pathlib import Path
 from typing import NamedTuple
@@ -45,14 +46,16 @@ def bundled_loans() -> Split:
 
 def read_kaggle(path: str | Path) -> tuple[pd.DataFrame, pd.Series]:
     """The ten features and the label of cs-training.csv, plain or gzipped. Missing values are NaN."""
-    try:
-        table = pd.read_csv(path, skipinitialspace=True, low_memory=False).rename(columns=str.strip)
-    except (ValueError, EOFError, zlib.error) as error:
-        raise ValueError(f"{path} cannot be read as comma-separated UTF-8 text: {error}") from None
     wanted = [KAGGLE_LABEL, *TASK_FEATURES, *LATE_PAYMENTS]
+    spellings = {name.lower(): name for name in wanted}
+    try:
+        table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", skipinitialspace=True)
+    except (ValueError, EOFError, csv.Error, zlib.error) as error:
+        raise ValueError(f"{path} cannot be read as a table in UTF-8 text: {error}") from None
+    table = table.rename(columns=lambda name: spellings.get(name.strip().lower(), name))
     if missing := [name for name in wanted if name not in table]:
         raise ValueError(
-            f"{path} lacks the columns {missing}. Its first line must be Kaggle's comma-separated header, "
+            f"{path} lacks the columns {missing}. Its first line must be Kaggle's header, "
             f"but it gives {list(table.columns[:4])}."
         )
     table = table[wanted].dropna(how="all")

@@ -106,6 +106,7 @@ LOGISTIC = {
     "lbfgs": partial(scikit_logistic, "lbfgs"),
     "glum": glum_logistic,
 }
+WIDE_LOGISTIC = {solver: partial(scikit_logistic, solver) for solver in ("lbfgs", "newton-cg")}
 HINGE = {"ReHLine": rehline_hinge, "LIBLINEAR": liblinear}
 
 
@@ -160,12 +161,12 @@ CASES = [
     _logistic_case("logistic, 20,000 x 300", partial(datasets.generated_classes, 20_000, 300), 2),
     _logistic_case("logistic, German credit", _real("German credit"), 2),
     _logistic_case("logistic, spambase", _real("spambase"), 2),
-    _logistic_case("logistic, leukemia", _real("leukemia"), 2, peers={"lbfgs": LOGISTIC["lbfgs"]}),
+    _logistic_case("logistic, leukemia", _real("leukemia"), 2, peers=WIDE_LOGISTIC),
     _hinge_case("hinge, Give Me Some Credit, standardised, balanced", _scaled(_CREDIT), 30, class_weight="balanced"),
     _hinge_case("hinge, Taiwan credit, standardised", _scaled(_real("Taiwan credit")), 2),
     _hinge_case("hinge, spambase, standardised", _scaled(_real("spambase")), 2),
     _hinge_case("hinge, a9a as a dense array", _real("a9a"), 2),
-    _hinge_case("hinge, 500,000 x 50, standardised", _scaled(_LARGE), 100),
+    _hinge_case("hinge, 500,000 x 50, standardised", _scaled(_LARGE), 100, peers={"ReHLine": rehline_hinge}),
     Case("loss and gradient, 500,000 x 50", _LARGE, one_pass, _MATVEC, None, 1 / 1.5),
     Case("the same, Fortran order", _changed(_LARGE, np.asfortranarray), one_pass, _MATVEC, None, 1 / 1.5),
     _predict_case("predict_proba, 500,000 x 50", _LARGE, slice(None)),

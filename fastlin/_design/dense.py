@@ -23,17 +23,17 @@ _ROW_WORK = 8  # a row's loss costs about as much as reading this many values
 _PRODUCTS_PER_READ = 16
 _GRAM_SLOTS = 1 << 18  # values in the blocks' partial Gram matrices, once there are more than four
 _CACHED_VALUES = 1 << 21  # a smaller X stays in the last-level cache
-_SMALL_COPY = 1 << 18  # values that a subset may always copy
+_SMALL_COPY = 1 << 19  # values that a subset may always copy
 
 
 def round_up(count: int, multiple: int) -> int:
     return count + -count % multiple
 
 
-def aligned_zeros(rows: int, columns: int) -> np.ndarray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    raw = np.zeros(rows * columns + 8)
-    skip = -raw.ctypes.data % 64 // 8
+def aligned_zeros(rows: int, columns: int, dtype: type = np.float64) -> np.ndarray:
+    """Zeros on cache lines of their own: no vector straddles two, and no other thread writes to them."""
+    raw: np.ndarray = np.zeros(rows * columns + 32, dtype)
+    skip = -raw.ctypes.data % 128 // 8
     return raw[skip : skip + rows * columns].reshape(rows, columns)
 
 
@@ -59,8 +59,7 @@ class Crew:
             buffer = aligned_zeros(height + 3, tile_rows + LANES)
             buffer[self.p - 1] = 1.0  # an intercept's column
             pending = aligned_zeros(height, GRAM_BATCH + tile_rows + STRIP + LANES)
-            picks = np.zeros(tile_rows + 1, dtype=np.int64)
-            ahead = np.zeros((3, self.p), dtype=np.int64)
+            picks, ahead = aligned_zeros(1, tile_rows + 1, np.int64)[0], aligned_zeros(3, self.p, np.int64)
             ahead[:2] = id(self)  # any mapped address will do until the loader knows better
             made.append(Workspace(buffer[:height], buffer[height:], pending, picks, ahead))
         return made[:count]
@@ -79,9 +78,7 @@ def _tile_rows(table: Table, n: int) -> int:
 class DenseDesign:
     """`n` rows of `p` columns: the `d` centred features and, with an intercept, a column of ones."""
 
-    def __init__(
-        self, table: Table, centre: np.ndarray, rows: np.ndarray, state: np.ndarray, crew: Crew
-    ) -> None:
+    def __init__(self, table: Table, centre: np.ndarray, rows: np.ndarray, state: np.ndarray, crew: Crew) -> None:
         self.table, self.centre, self.rows, self.state, self.crew = table, centre, rows, state, crew
         self.n, self.d, self.p = rows.size or table.n, table.shape[1], crew.p
         self.intercept = self.p > self.d
@@ -106,12 +103,9 @@ class DenseDesign:
         shape, block_rows, burst, workspaces = self._plans.get(key) or self._plan(*key)
         sums = np.zeros(shape)
         for first in range(0, shape[0], burst):
-            counter, stop = np.array((first,)), min(first + burst, shape[0])
-            task = counter, stop, self._source, self.n, block_rows, state, sums, arguments
-            if len(workspaces) == 1:
-                sweep.run(workspaces[0], *task)
-            else:
-                run_together(sweep.run, workspaces, *task)
+            counters, stop = np.array((first, first)), min(first + burst, shape[0])
+            task = counters, stop, self._source, self.n, block_rows, state, sums, arguments
+            run_together(sweep.run, workspaces, self.crew.n_threads, *task)
         self.crew.rows_read += self.n * sweep.reads_x
         return sums
 
@@ -119,7 +113,7 @@ class DenseDesign:
         """Cut the rows into blocks by the size of the job alone, so that no sum depends on the threads."""
         p, crew = self.p, self.crew
         width = round_up(max(p, 8), 4)
-        height = GRAM + (width + 2) * (gram_share > 0)
+        height = GRAM + (width + 2 if gram_share else 1)  # a spare row keeps the blocks' sums apart
         row_work = _ROW_WORK + p + gram_share * p * p / _PRODUCTS_PER_READ if reads_x else _ROW_WORK / 2
         work = int(self.n * row_work)
         most = min(MAX_THREADS, max(4, _GRAM_SLOTS // (height * width)))

@@ -4,21 +4,24 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache, partial
 from numbers import Integral
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 MAX_THREADS = 64
+_SMALL_MATRIX = 60  # BLAS starts no threads for fewer rows and columns
+_PATIENCE = 50_000  # checks, about 0.1 ms: being woken from a sleep takes about as long
 
 
 class _Shared:
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(MAX_THREADS - 1, thread_name_prefix="fastlin")
+        self.pool = cache(lambda helpers: ThreadPoolExecutor(helpers, thread_name_prefix="fastlin"))
         self.lock = threading.Lock()
         self.blas_holders = 0
+        self.blas_keeper = ThreadPoolExecutor(1, thread_name_prefix="fastlin-blas")
         self.blas_limit = ExitStack()
 
 
@@ -53,15 +56,13 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, min(n_jobs if n_jobs > 0 else _usable_cores() + 1 + n_jobs, MAX_THREADS))
 
 
-def run_together(kernel: Callable[..., Any], workspaces: Sequence[Any], *arguments: Any) -> None:
-    """Run `kernel(workspace, *arguments)` on a thread for each workspace, the first on the caller's.
+def run_together(kernel: Callable[..., bool], workspaces: Sequence[Any], n_threads: int, *arguments: Any) -> None:
+    """Run a sweep's loop on a thread for each workspace, the first on the caller's.
 
     The calls share their work through a counter, so one that has not begun by the end is not needed.
     """
-    helpers = [_shared.pool.submit(kernel, workspace, *arguments) for workspace in workspaces[1:]]
-    try:
-        kernel(workspaces[0], *arguments)
-    finally:
+    helpers = [_shared.pool(n_threads - 1).submit(kernel, workspace, 0, *arguments) for workspace in workspaces[1:]]
+    if not kernel(workspaces[0], _PATIENCE, *arguments):
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
@@ -72,18 +73,27 @@ def _blas_libraries() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def serial_blas(dimension: int) -> AbstractContextManager[None]:
+    """Hold BLAS at one thread for work on matrices this large.
+
+    Its bits depend on its thread count, and its idle threads spin against ours.
+    """
+    return _blas_guard() if dimension > _SMALL_MATRIX else nullcontext()
+
+
 @contextmanager
-def serial_blas() -> Iterator[None]:
-    """BLAS's bits depend on its thread count, and its idle threads spin against ours."""
-    shared = _shared
-    with shared.lock:
-        if shared.blas_holders == 0:
-            shared.blas_limit.enter_context(_blas_libraries().limit(limits=1))
-        shared.blas_holders += 1
+def _blas_guard() -> Iterator[None]:
+    # A process-wide limit can be lifted only by the thread that set it, so one keeper does both for all fits.
+    shared, limit = _shared, partial(_blas_libraries().limit, limits=1)
     try:
-        yield
+        with shared.lock:
+            shared.blas_holders += 1
+            if shared.blas_holders == 1:
+                shared.blas_keeper.submit(lambda: shared.blas_limit.enter_context(limit())).result()
+        with limit():  # for libraries whose limit is per thread
+            yield
     finally:
         with shared.lock:
             shared.blas_holders -= 1
             if shared.blas_holders == 0:
-                shared.blas_limit.close()
+                shared.blas_keeper.submit(shared.blas_limit.close).result()

@@ -10,7 +10,7 @@ import numpy as np
 
 from .jit import inlined
 from .products import add_gradient, add_gram, scores
-from .simd import STRIP, Strip, absolute, load, maximum, minimum, splat, store, total, where
+from .simd import STRIP, Strip, absolute, largest, load, maximum, minimum, splat, store, total, where
 from .sweep import CURVATURE, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, state_sweep, tile_sweep
 
 RESIDUAL, MULTIPLIER, MOVE = range(2, 5)  # more fields of the state; MOVE is a change in the row's score
@@ -127,3 +127,22 @@ def mark_near(
         near[at] |= distance <= margin + factor * abs(state[MOVE, at])
         marked += near[at]
     sums[SCALARS, 0] += marked
+
+
+@state_sweep
+def intercept_room(
+    work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any
+) -> None:
+    """As the intercept rises (row 0 of the sums) and as it falls (row 1): the true loss's slope, and the
+    reciprocal of the distance to the next kink. A residual within `rounding` of 0 is at its kink."""
+    lows, rounding = arguments
+    for side in range(2):
+        slope = nearness = splat(0.0)
+        for at in range(start, start + count, STRIP):
+            weight, lo = load(state, WEIGHT, at), _lower_end(load(state, TARGET, at), lows)
+            ahead = load(state, RESIDUAL, at) * (1 - 2 * side)
+            least = lo if side == 0 else -1.0 - lo
+            slope -= weight * where(ahead > rounding, least + 1.0, least)
+            nearness = maximum(nearness, where(ahead > rounding, where(weight > 0.0, 1.0, 0.0) / ahead, 0.0))
+        sums[side, 0] += total(slope)
+        sums[side, 1] = max(sums[side, 1], largest(nearness))

@@ -40,9 +40,7 @@ def score_rows(
 
 
 @tile_sweep
-def copy_rows(
-    work: Workspace, out: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, d: int
-) -> None:
+def copy_rows(work: Workspace, out: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, d: int) -> None:
     for j in range(d):
         for i in range(0, count, STRIP):
             store(out, j, start + i, load(work.tile, j, i))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import inlined
+from .jit import inlined, kernel
 from .products import add_gradient, add_gram, scores
 from .simd import (
     LANES,
@@ -29,6 +29,7 @@ SAMPLED_WEIGHT = MAX_POINTS
 LARGEST_CHANGE, LARGEST_FALL = range(2)
 
 _SATURATED = 200.0  # exp(−m) is taken as 0 past this margin, which keeps slow subnormal numbers out
+_UNDERFLOW = 708.0
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it rounds to a whole number, and applies the exponent's bias
 _LN2_HIGH = float(np.float32(math.log(2)))  # so few bits that its multiples are exact
 _LN2_LOW = -1.904654299957768e-09
@@ -37,11 +38,11 @@ _ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(16))  # of 2·atanh(z)/z in
 
 
 @inlined
-def _exp_minus(size: Strip) -> Strip:
+def _exp_minus(size: Strip, cutoff: float) -> Strip:
     rounded = _ROUNDER - size * (1 / math.log(2))
     power = _ROUNDER - rounded
     rest = power * _LN2_HIGH - size + power * _LN2_LOW
-    return where(size > _SATURATED, 0.0, polynomial(rest, _EXP_SERIES) * as_exponent(rounded))
+    return where(size > cutoff, 0.0, polynomial(rest, _EXP_SERIES) * as_exponent(rounded))
 
 
 @tile_sweep
@@ -60,7 +61,7 @@ def logistic_sums(
         for i in range(0, count, STRIP):
             y, weight = load(state, TARGET, start + i), load(state, WEIGHT, start + i)
             margin = y * scores(work, i, points, k)
-            e = _exp_minus(absolute(margin))
+            e = _exp_minus(absolute(margin), _SATURATED)
             # One division gives both 1/(1 + e) and z = e/(2 + e), and log(1 + e) = 2·atanh(z).
             inverse = 1.0 / ((1.0 + e) * (2.0 + e))
             likelier, z = (2.0 + e) * inverse, e * (1.0 + e) * inverse
@@ -93,3 +94,14 @@ def margin_changes(
         fall = maximum(0.0 - moved, fall)
     sums[SCALARS, LARGEST_CHANGE] = max(sums[SCALARS, LARGEST_CHANGE], largest(change))
     sums[SCALARS, LARGEST_FALL] = max(sums[SCALARS, LARGEST_FALL], largest(fall))
+
+
+@kernel
+def scores_to_probabilities(pair: np.ndarray) -> None:
+    """Replace the scores in pair[1] with both classes' probabilities."""
+    for i in range(0, pair.shape[1], STRIP):
+        score = load(pair, 1, i)
+        e = _exp_minus(absolute(score), _UNDERFLOW)
+        likelier = 1.0 / (1.0 + e)
+        store(pair, 0, i, where(score < 0.0, likelier, e * likelier))
+        store(pair, 1, i, where(score < 0.0, e * likelier, likelier))

@@ -73,8 +73,7 @@ def _add_dot_block(typing: Any, rows: Any, a: Any, b: Any, count: Any, sums: Any
 
         zeros = cgutils.ir.VectorType(cgutils.ir.DoubleType(), LANES)(None)
         running = [
-            [cgutils.alloca_once_value(builder, zeros) for _ in range(_BLOCK_COLUMNS)]
-            for _ in range(_BLOCK_ROWS)
+            [cgutils.alloca_once_value(builder, zeros) for _ in range(_BLOCK_COLUMNS)] for _ in range(_BLOCK_ROWS)
         ]
         with cgutils.for_range_slice(builder, INT64(0), length, INT64(LANES)) as (at, _):
             lefts = [read(first_row, i, at) for i in range(_BLOCK_ROWS)]

@@ -13,11 +13,12 @@ from numba.extending import intrinsic
 
 from .jit import Kernel, inlined, kernel
 from .loading import load_tile
-from .simd import INT64, LANES
+from .simd import LANES
 
 TARGET, WEIGHT = range(2)  # the fields that open every per-row state
 SCALARS, GRADIENT, MAGNITUDE, GRAM = range(4)  # the rows of a block's sums; the Gram matrix takes the rest
 SCORE, SLOPE, CURVATURE = range(3)  # the rows of Workspace.scratch
+_CLAIMED, _DONE = range(2)  # both counters start at the first block's number
 
 
 class Workspace(NamedTuple):
@@ -31,12 +32,12 @@ class Workspace(NamedTuple):
 
 
 @intrinsic
-def _claim(typing: Any, counter: Any) -> Any:
+def _fetch_add(typing: Any, counters: Any, which: Any, amount: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = context.make_array(counter)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", pointer, INT64(1), "monotonic")
+        first = context.make_array(counters)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", builder.gep(first, [arguments[1]]), arguments[2], "acq_rel")
 
-    return types.intp(counter), lower
+    return types.intp(counters, types.intp, types.intp), lower
 
 
 _body: Any = None  # each sweep gets its own value of these two
@@ -45,7 +46,8 @@ _reads_x = True
 
 def _loop(
     work: Workspace,
-    counter: np.ndarray,
+    patience: int,
+    counters: np.ndarray,
     stop_block: int,
     source: Any,
     n: int,
@@ -53,12 +55,13 @@ def _loop(
     state: np.ndarray,
     sums: np.ndarray,
     arguments: Any,
-) -> None:
+) -> bool:
+    """Work on blocks until none is left. Then check up to `patience` times whether all of them are done."""
     tile_rows = work.tile.shape[1] - LANES
     while True:
-        block = _claim(counter)
+        block = _fetch_add(counters, _CLAIMED, 1)
         if block >= stop_block:
-            return
+            break
         out = sums[block]
         stop = min(n, (block + 1) * block_rows)
         for start in range(block * block_rows, stop, tile_rows):
@@ -66,6 +69,10 @@ def _loop(
             if _reads_x:
                 load_tile(source, start, count, work.tile, work.ahead)
             _body(work, state, start, count, start + count == stop, out, arguments)
+        _fetch_add(counters, _DONE, 1)
+    while patience > 0 and _fetch_add(counters, _DONE, 0) < stop_block:
+        patience -= 1
+    return patience > 0
 
 
 class Sweep(NamedTuple):

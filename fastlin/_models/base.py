@@ -52,7 +52,7 @@ class LinearModel(BaseEstimator):
             remedy = (
                 "Raise max_iter."
                 if result.status == "iteration_limit"
-                else "Rounding prevents a closer proof: raise tol, strengthen the penalty or drop collinear columns."
+                else "Rounding prevents a closer proof: raise tol or the penalty, or drop collinear columns."
             )
             message = f"The fit ended with a gap of {result.gap:.3g}, above tol={self.tol:g}. {remedy}"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

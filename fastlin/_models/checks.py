@@ -22,13 +22,13 @@ def require(name: str, value: Any, is_valid: bool, expected: str) -> None:
 
 
 def is_number(value: Any, low: float, high: float = math.inf) -> bool:
-    return isinstance(value, float | int | Real) and low <= value <= high
+    return isinstance(value, float | int | Real) and low <= float(value) <= high
 
 
 def check_limits(fit_intercept: Any, tol: Any, max_iter: Any) -> None:
     require("fit_intercept", fit_intercept, isinstance(fit_intercept, bool | np.bool_), "True or False")
     require("tol", tol, is_number(tol, 0, 1), "a number from 0 to 1")
-    require("max_iter", max_iter, isinstance(max_iter, int | Integral) and max_iter > 0, "a whole number above 0")
+    require("max_iter", max_iter, isinstance(max_iter, int | Integral) and int(max_iter) > 0, "a whole number above 0")
 
 
 def _check_length(name: str, values: Any, n: int) -> None:
@@ -66,6 +66,7 @@ def check_target(y: Any, n: int) -> Any:
     """y as a vector. A pandas column of text or categories stays as it is: NumPy would make an object a row."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    values: Any
     if isinstance(y, pd.Series) and y.dtype.kind == "O":
         values = y.array
     else:

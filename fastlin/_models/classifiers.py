@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
@@ -18,6 +18,7 @@ from .._design.table import Table, as_table
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.linear import fill_classes
+from .._kernels.logistic import scores_to_probabilities
 from .._problem.constraints import Constraint, as_constraints
 from .._solvers import kink, logistic, textbook
 from .base import LinearModel
@@ -160,7 +161,11 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
-        return expit(np.multiply.outer(self._scores(X), (-1.0, 1.0)))
+        scores = self._scores(X)
+        pair = new_state(2, scores.size)
+        pair[1, : scores.size] = scores
+        scores_to_probabilities(pair)
+        return pair[:, : scores.size].T
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return log_expit(np.multiply.outer(self._scores(X), (-1.0, 1.0)))
@@ -199,4 +204,5 @@ class HingeClassifier(LinearClassifier):
         return fit_linear(task, lambda problem: kink.solve(problem, self.tol, self.max_iter), kink.loss_at)
 
     def _one_class_advice(self) -> str:
-        return super()._one_class_advice() or "Use class_weight='balanced' if the other is rare, or raise C."
+        loosen = "Widen the constraints" if self.constraints else "Raise C"
+        return f"{loosen}, or use class_weight='balanced' if the other class is rare."

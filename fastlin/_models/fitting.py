@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from .._design.dense import ALL_ROWS, Crew, DenseDesign
 from .._design.survey import Columns, check_range, median_row, survey
@@ -20,6 +21,9 @@ from .._problem.result import Progress, Result
 MAX_DIMENSION = 5000  # of the square matrices that a Newton step factors: 200 MB and about a second each
 _NEGLIGIBLE = 1e-13
 _BINDING = 1e-6
+
+
+Lift = Callable[[np.ndarray], np.ndarray]
 
 
 class Task(NamedTuple):
@@ -62,16 +66,12 @@ def fit_linear(
     columns = survey(design)
     check_range(table, columns)
 
-    with serial_blas():
+    with serial_blas(d):
         if rotate:
-            problem, basis = _in_row_space(task, design, columns.reach[:d])
+            problem, in_columns = _in_row_space(task, design, columns.reach[:d])
         else:
-            problem, basis = _problem(task, design, columns), None
+            problem, in_columns = _problem(task, design, columns), itemgetter(slice(d))
         progress = solve(problem)
-
-        def in_columns(theta: np.ndarray) -> np.ndarray:
-            return theta[:d] if basis is None else basis @ theta[: problem.design.d]
-
         theta = problem.regulariser.pull_inside(progress.theta)
         coef = in_columns(theta)
         intercept = float(theta[-1] - coef.dot(centre)) if task.intercept else 0.0
@@ -98,9 +98,16 @@ def fit_linear(
 
 def _round_intercept(coef: np.ndarray, central_score: float, centre: np.ndarray) -> tuple[float, float]:
     """The intercept in the user's units, and the score that it really gives at the centre."""
-    offset = sum(Fraction(w) * Fraction(c) for w, c in zip(coef.tolist(), centre.tolist(), strict=True))
-    intercept = float(Fraction(central_score) - offset)
-    return intercept, float(Fraction(intercept) + offset)
+    # Halves of 26 bits have exact products, and fsum adds without rounding.
+    terms = np.concatenate([w * c for w in _halves(coef) for c in _halves(centre)]).tolist()
+    intercept = -math.fsum([*terms, -central_score])
+    return intercept, math.fsum([*terms, intercept])
+
+
+def _halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    spread = values * (2.0**27 + 1)
+    high = spread - (spread - values)
+    return high, values - high
 
 
 def _problem(task: Task, design: DenseDesign, columns: Columns) -> Problem:
@@ -108,21 +115,28 @@ def _problem(task: Task, design: DenseDesign, columns: Columns) -> Problem:
     return Problem(design, columns, regulariser, *task.constant_fit)
 
 
-def _in_row_space(task: Task, design: DenseDesign, reach: np.ndarray) -> tuple[Problem, np.ndarray]:
-    """The same problem in at most n columns, and the basis that maps its w back.
+def _in_row_space(task: Task, design: DenseDesign, reach: np.ndarray) -> tuple[Problem, Lift]:
+    """The same problem in at most n columns, and the map from its θ to the user's w.
 
     A part of w at right angles to every row changes no score and only adds to ‖w‖, so it is 0 at an optimum.
     """
-    rows = design.centred()
+    rows = np.ascontiguousarray(design.table.take(design.rows if design.rows.size else np.arange(design.n)))
+    rows -= design.centre
     is_free = task.ridge == 0 and not task.constraints
     # With nothing to limit w any units will do, and directions that only rounding made must go.
     units = np.where(reach > 0, reach, 1.0) if is_free else np.ones(design.d)
     rows /= units
-    basis, triangle, order = linalg.qr(rows.T, overwrite_a=True, mode="economic", pivoting=True, check_finite=False)
-    pivots = np.abs(triangle.diagonal())
-    rank = max(1, int(np.count_nonzero(pivots > pivots[0] * (_NEGLIGIBLE if is_free else 1e-16))))
-    table = from_matrix(np.ascontiguousarray(triangle[:rank, np.argsort(order)].T))
-    crew = Crew(rank + task.intercept, task.n_threads, design.crew.rows_read)
+    reflectors, blocks, _ = lapack.dgeqrt(min(32, design.n), rows.T, overwrite_a=True)
+    triangle = np.triu(reflectors[: design.n])
+    turn = linalg.orth(triangle, _NEGLIGIBLE) if is_free and triangle.any() else np.eye(design.n)
+    rank = turn.shape[1]
+    table = from_matrix(triangle.T @ turn)
+    crew = Crew(rank + task.intercept, task.n_threads, design.n)
     rotated = DenseDesign(table, np.zeros(rank), ALL_ROWS, task.state, crew)
-    basis /= units[:, None]
-    return _problem(task, rotated, survey(rotated)), basis[:, :rank]
+
+    def in_columns(theta: np.ndarray) -> np.ndarray:
+        padded = np.zeros((design.d, 1))
+        padded[: design.n, 0] = turn @ theta[:rank]
+        return lapack.dgemqrt(reflectors, blocks, padded)[0][:, 0] / units
+
+    return _problem(task, rotated, survey(rotated)), in_columns

@@ -115,7 +115,7 @@ class Ellipsoid(Constraint):
     def project(self, w: ArrayLike) -> np.ndarray:
         """The point of the ellipsoid nearest to w, in Euclidean distance."""
         point = _finite_array(w, "w", 1)
-        with serial_blas():
+        with serial_blas(point.size):
             return nearest_point(point, self._quadric(point.size, point.size), [0.0])
 
     def _quadric(self, d: int, p: int) -> Quadric:

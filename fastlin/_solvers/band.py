@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.dense import DenseDesign
-from .._kernels.kink import CARRY, LOSS, MEAN_MOVE, kink_sums, line_sums, mark_near, start_line
+from .._kernels.kink import CARRY, LOSS, MEAN_MOVE, intercept_room, kink_sums, line_sums, mark_near, start_line
 from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS
 
 Lows = tuple[float, float]
 
+_FLAT = 1e-13
 _FEW_IN_BAND = 0.125  # a share of the rows, for planning a pass
 
 
@@ -50,6 +51,15 @@ class Band:
         """How far the smoothed loss's slope has risen at this length, and its curvature there."""
         return self.design.sweep(line_sums, (self.lows, length, self.h))[SCALARS, :2].tolist()
 
+    def flat_middle(self, rounding: float) -> float:
+        """How far the intercept is from the middle of an interval on which the true loss is flat, or 0."""
+        sums = self.design.block_sums(intercept_room, (self.lows, rounding), self.design.state)
+        slopes, nearness = sums[:, :2, 0].sum(axis=0).tolist(), sums[:, :2, 1].max(axis=0).tolist()
+        up, down = (
+            1 / near if near and abs(slope) < _FLAT else 0.0 for slope, near in zip(slopes, nearness, strict=True)
+        )
+        return (up - down) / 2
+
     def near_rows(self, margin: float, factor: float, fewest: float, most: float) -> "Band | None":
         """The same loss with the far rows parked (see `mark_near`), if between `fewest` and `most` remain.
 
@@ -62,7 +72,7 @@ class Band:
         self._marks = marks
         near = Band(self.design.subset(np.flatnonzero(marks)), self.lows)
         near.expand(self.theta, 0.0, CARRY, self.h, wants_hessian=False)
-        parked = self._sums[:GRAM] - near._sums
+        parked = self._sums[:GRAM] - near._sums[:GRAM]
         parked[SCALARS, LOSS + 1 :] = 0.0
         vars(near).update(vars(self), design=near.design, _parked=_Parked(self.theta, parked))
         return near

@@ -48,8 +48,24 @@ def loss_at(problem: Problem, theta: np.ndarray, lows: Lows = HINGE) -> float:
 def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE, unit: float = 1.0) -> Progress:
     """`unit` is the size of a typical residual."""
     progress = start(problem, tol, max_iter)
-    minimise(problem, KinkDescent(_warm_rounds(problem, lows, unit)), progress)
+    rounds = _warm_rounds(problem, lows, unit)
+    whole = rounds.band
+    minimise(problem, KinkDescent(rounds), progress)
+    if problem.design.intercept and progress.is_certified:
+        _centre_intercept(problem, whole, progress, unit)
     return progress
+
+
+def _centre_intercept(problem: Problem, whole: Band, progress: Progress, unit: float) -> None:
+    """Of equally good intercepts take the middle one, so that the order of the rows does not choose."""
+    if whole.theta is not progress.theta:
+        whole.expand(progress.theta, 0.0, RESET, whole.h, wants_hessian=False)
+    if shift := whole.flat_middle(1e-9 * unit):
+        theta = progress.theta.copy()
+        theta[-1] += shift
+        objective = loss_at(problem, theta, whole.lows) + problem.regulariser.penalty(theta)
+        if objective - progress.bound <= progress.allowed_gap:
+            progress.move_to(theta, objective)
 
 
 def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
@@ -86,6 +102,7 @@ class KinkDescent:
     def __init__(self, rounds: Rounds) -> None:
         self._rounds, self._whole = rounds, rounds.band
         self._restarts = 0
+        self._reach = math.inf  # the furthest that one step may move the scores while rows are parked
         self._forget()
 
     def _forget(self) -> None:

@@ -24,9 +24,11 @@ from .separation import margin_extremes, separating_direction
 NO_HESSIAN, NO_GRADIENT = 0, -1
 
 _SMALL = 1 << 19  # values of X, below which calls cost more than the reads that a sample would save
-_SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 16, 100, 8
+_SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 16, 60, 8
 _HESSIAN_ROWS_PER_COLUMN = 1000  # a sampled Hessian is then right to a few percent
 _COLUMNS_PER_STRIDE = 8  # which holds its cost to about a quarter of a read
+_COSTLY_COLUMNS = 48  # a full Hessian of this many costs about two reads
+_ROUGH_ROWS_PER_COLUMN = 30
 _ARMIJO = 1e-4
 _BACKTRACK = 0.4 ** np.arange(1, MAX_POINTS + 1)
 _SAFE_CHANGE = 0.5  # of m: a separated row's margin grows by 1 in each step
@@ -54,7 +56,7 @@ def loss_at(problem: Problem, theta: np.ndarray) -> float:
 def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
     design, progress = problem.design, start(problem, tol, max_iter)
     stride = max(1, min(design.n // (_HESSIAN_ROWS_PER_COLUMN * design.p), design.p // _COLUMNS_PER_STRIDE))
-    descent = LogisticDescent(problem, _sample_fit(problem), stride)
+    descent = LogisticDescent(problem, _sample_fit(problem), stride, _rough_stride(problem))
     if not descent.objective <= problem.constant_objective * (1 + ROUNDING):  # the sample missed an outlier
         descent = LogisticDescent(problem, problem.constant_model(), stride)
     minimise(problem, descent, progress)
@@ -69,23 +71,23 @@ def _sample_fit(problem: Problem) -> np.ndarray:
     sampled = problem._replace(design=design.sample(size))
     descent = LogisticDescent(sampled, _sample_fit(sampled), 1)
     # Sampling alone costs about p/2m of the objective, so more precision than that is wasted.
-    for _ in range(_SAMPLE_STEPS):
+    for iteration in range(_SAMPLE_STEPS):
         step = problem.regulariser.newton_step(descent.theta, descent.gradient, descent.hessian)
         if -step.slope < 4 * design.p / size * descent.objective:
             return descent.theta + step.direction
-        if not descent.search(step):
+        if not descent.search(step, iteration % 2):  # a fresh Hessian every other step
             break
     return descent.theta
 
 
 class LogisticDescent:
-    def __init__(self, problem: Problem, theta: np.ndarray, stride: int) -> None:
+    def __init__(self, problem: Problem, theta: np.ndarray, stride: int, first_stride: int = 1) -> None:
         """`stride` is the κ to aim for. It falls to 1 as soon as a sampled Hessian slows the descent."""
         self.problem, self.stride = problem, stride
         self._last_gain = math.inf
         self._idle_steps = 0
-        self._is_polished = False
-        self._expand(theta, stride)
+        self._was_certified = False
+        self._expand(theta, max(stride, first_stride))
 
     def _expand(self, theta: np.ndarray, stride: int) -> None:
         design = self.problem.design
@@ -93,7 +95,8 @@ class LogisticDescent:
         self.theta, self.loss = theta, float(sums[SCALARS, 0])
         self.objective = self.loss + self.problem.regulariser.penalty(theta)
         self.gradient, self._magnitude = sums[GRADIENT, : design.p], sums[MAGNITUDE, : design.p]
-        if stride:
+        self._is_fresh = stride != NO_HESSIAN
+        if self._is_fresh:
             self._kappa = 1 / max(float(sums[SCALARS, SAMPLED_WEIGHT]), 0.25 / stride) if stride > 1 else 1.0
             self.hessian = design.gram(sums, self._kappa)
 
@@ -101,7 +104,7 @@ class LogisticDescent:
         return self.objective, self.gradient, self.hessian
 
     def minorant(self, step: Step, progress: Progress) -> Minorant | None:
-        if self._is_polished:  # the Hessian is that of the point before
+        if not self._is_fresh:
             return None
         s, kappa = step.direction, self._kappa
         bend = self.hessian.dot(s)
@@ -112,44 +115,75 @@ class LogisticDescent:
         is_flat = square <= _FLAT * self.problem.constant_objective
         if self.problem.regulariser.is_free and change > _SAFE_CHANGE and is_flat:
             progress.separating_direction = separating_direction(self.problem, self.theta, s)
-        if kappa * change > _SAFE_CHANGE:  # the tangent, which proves nothing about a loss that may have no minimum
-            return Minorant(self.theta, self.loss, self.gradient, 0 * self._magnitude)
-        value = self.loss + float(self.gradient.dot(s)) + square * (1 - 0.5 * kappa * (1 + kappa * change))
-        return Minorant(self.theta + s, value, self.gradient + bend, self._magnitude)
+        if kappa * change <= _SAFE_CHANGE:
+            value = self.loss + float(self.gradient.dot(s)) + square * (1 - 0.5 * kappa * (1 + kappa * change))
+            return Minorant(self.theta + s, value, self.gradient + bend, self._magnitude)
+        # The tangent, taken as exact: a vanishing slope must not certify a loss that may have no minimum.
+        return Minorant(self.theta, self.loss, self.gradient, 0 * self._magnitude)
 
     def advance(self, step: Step, progress: Progress) -> bool:
-        if self._is_polished or progress.separating_direction is not None:
+        if progress.separating_direction is not None:
             return False
-        gain = -step.slope / progress.scale
-        if progress.is_certified and progress.bound > 0:
-            # The gap vouches for half the digits of w. One more step gives the rest.
-            if progress.iterations and gain <= (progress.tol**2 if self._kappa == 1 else progress.tol * 1e-3):
+        design, gain = self.problem.design, -step.slope / progress.scale
+        # Without a penalty, an objective near 0 is certified but may yet turn out to have no minimum.
+        is_proven = progress.bound > 0 or not self.problem.regulariser.is_free
+        if progress.is_certified and is_proven:
+            # The gap vouches for half the digits of w, and one more step gives the rest.
+            negligible = progress.tol * (progress.tol if design.n * design.p < _SMALL else 1e-3)
+            if self._was_certified or (gain <= negligible and progress.iterations):
                 return False
-            if self._kappa > 1 or gain <= progress.tol:
-                self._is_polished = True
-                self._expand(self.theta + step.direction, NO_HESSIAN)
-                return True
-        if gain > 0.03 * self._last_gain and gain < 1e-3:
+            self._was_certified = True
+        rate = gain / self._last_gain if self._last_gain > 0 else 1.0
+        if self._is_fresh and rate > 0.03 and gain < 1e-3:
             self.stride = max(1, self.stride // 4)
-        self._idle_steps = self._idle_steps + 1 if gain <= ROUNDING and gain > 0.9 * self._last_gain else 0
+        self._idle_steps = self._idle_steps + 1 if gain <= ROUNDING and rate > 0.9 else 0
         self._last_gain = gain
-        return self._idle_steps < _IDLE_STEPS and self.search(step)
+        will_close = self.objective + step.slope / 2 - progress.bound <= progress.allowed_gap / 2
+        if self._was_certified or (is_proven and will_close and self._is_fresh):
+            return self.search(step, NO_HESSIAN)
+        return self._idle_steps < _IDLE_STEPS and self.search(step, self._next_stride(gain, rate, progress.tol))
 
-    def search(self, step: Step) -> bool:
+    def _next_stride(self, gain: float, rate: float, tol: float) -> int:
+        """A Hessian that costs several reads is updated from the gradients while that makes good progress."""
+        if self.problem.design.p < _COSTLY_COLUMNS * self.stride or gain < 100 * tol:
+            return self.stride
+        if self._is_fresh or rate < 0.3:
+            return NO_HESSIAN
+        return max(self.stride, _rough_stride(self.problem)) if gain > 0.03 else self.stride
+
+    def search(self, step: Step, stride: int) -> bool:
         """Take the whole step if it descends enough, or else the best of some shorter ones."""
-        theta, ceiling = self.theta, self.objective * (1 + ROUNDING)
-        self._expand(theta + step.direction, self.stride)
+        theta, gradient, ceiling = self.theta, self.gradient, self.objective * (1 + ROUNDING)
+        self._expand(theta + step.direction, stride)
         if self.objective <= ceiling + _ARMIJO * step.slope:
+            if not self._is_fresh and -step.slope > 1e4 * ROUNDING * ceiling:
+                self.hessian = _bfgs_update(self.hessian, step.direction, self.gradient - gradient)
             return True
         self.stride = max(1, self.stride // 4)
         lengths = _BACKTRACK
         while lengths[0] * -step.slope > ROUNDING * ceiling:
             points = theta + lengths[:, None] * step.direction
-            objectives = losses_at(self.problem, points) + [*map(self.problem.regulariser.penalty, points)]
+            objectives = losses_at(self.problem, points) + np.array([*map(self.problem.regulariser.penalty, points)])
             best = int(objectives.argmin())
             if objectives[best] <= ceiling + _ARMIJO * lengths[best] * step.slope:
                 self._expand(points[best], self.stride)
                 return True
             lengths = lengths[-1] * _BACKTRACK**2
         self._expand(theta, self.stride)
-        return False
+        self._idle_steps += _IDLE_STEPS // 2
+        return not self._was_certified
+
+
+def _rough_stride(problem: Problem) -> int:
+    """Far from the optimum, a costly Hessian need not be accurate."""
+    n, p = problem.design.n, problem.design.p
+    return max(1, n // (_ROUGH_ROWS_PER_COLUMN * p)) if p >= _COSTLY_COLUMNS else 1
+
+
+def _bfgs_update(hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndarray) -> np.ndarray:
+    predicted = hessian.dot(step)
+    expected, seen = step.dot(predicted), step.dot(gradient_change)
+    if not 0 < 1e-3 * expected < seen:
+        return hessian
+    pair = np.array([gradient_change, predicted])
+    return hessian + (pair.T / (seen, -expected)).dot(pair)

@@ -1,0 +1,54 @@
+"""The same bits, however a fit is scheduled."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from bench.datasets import generated_classes
+
+from ..helpers import CLASSIFIERS, run_python
+
+
+def bits(model):
+    return model.coef_.tobytes(), model.intercept_.tobytes(), model.result_.history.tobytes()
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("shape", [(120_000, 20), (4000, 150)])
+def test_thread_counts_and_concurrent_fits_give_the_serial_bits(kind, shape):
+    X, y = generated_classes(*shape)
+    blas_threads = [library["num_threads"] for library in threadpool_info()]
+    random_state = np.random.get_bit_generator().state["state"]
+    with threadpool_limits(1):
+        serial = bits(kind(n_jobs=1).fit(X, y))
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(lambda n_jobs: bits(kind(n_jobs=n_jobs).fit(X, y)), [None, 2, 3, 7, -2, -1])) == {serial}
+    assert [library["num_threads"] for library in threadpool_info()] == blas_threads
+    np.testing.assert_equal(np.random.get_bit_generator().state["state"], random_state)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_grid_search_in_processes_gives_the_serial_bits(kind):
+    X, y = generated_classes(120_000, 20)
+    serial, parallel = (GridSearchCV(kind(), {"C": [1e-4, 1]}, cv=2, n_jobs=n).fit(X, y) for n in (1, 2))
+    np.testing.assert_array_equal(serial.cv_results_["mean_test_score"], parallel.cv_results_["mean_test_score"])
+    assert bits(serial.best_estimator_) == bits(parallel.best_estimator_)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_a_forked_child_fits_on_threads_of_its_own():
+    script = """
+import multiprocessing, threading, fastlin
+from tests.helpers import noisy_classes
+def fit():
+    model = fastlin.HingeClassifier(n_jobs=2).fit(*noisy_classes(30_000, 70))
+    return model.coef_.tobytes(), threading.active_count()
+in_parent = fit()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(fit).get(60) == in_parent)
+"""
+    assert run_python(script) == "True\n"

@@ -1,0 +1,121 @@
+"""Objectives and bounds against cvxpy, on real and on generated data."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sklearn import linear_model, svm
+from sklearn.exceptions import ConvergenceWarning
+
+from bench import datasets
+from fastlin import Ball, HingeClassifier, LogisticRegression, reference
+
+from ..helpers import CLASSIFIERS, awkward_columns, noisy_classes, quiet_fit, random_ellipsoid
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("name", datasets.CLASSIFICATION)
+def test_real_sets(name, scaled, weighted, kind):
+    X, y = datasets.classification(name)
+    X, rng = datasets.standardised(X) if scaled else X, np.random.default_rng(0)
+    weights = rng.exponential(size=len(y)) if weighted else np.ones(len(y))
+    model = kind(class_weight="balanced" if weighted else None)
+    assert quiet_fit(model, X, y, weights).result_.status == "optimal"
+
+    few = rng.permutation(len(y))[: 1500 if X.shape[1] < 50 else 500]
+    sample = X[few], y[few], weights[few]
+    report = reference.check(quiet_fit(model, *sample), *sample)
+    assert report.ok
+    assert report.objective == pytest.approx(report.reference_objective, rel=1e-5)
+
+
+@pytest.mark.parametrize(("kind", "published"), [(HingeClassifier, 0.825228266), (LogisticRegression, 0.623007804)])
+def test_the_credit_task(kind, published):
+    result = kind(C=np.inf, constraints=Ball(1), class_weight="balanced").fit(*datasets.credit_task()).result_
+    assert result.objective == pytest.approx(published, abs=1e-9)
+    assert result.status == "optimal"
+    assert result.accesses <= 10
+
+
+def random_problem(kind, seed):
+    rng = np.random.default_rng(seed)
+    n, d = rng.choice([8, 40, 300]), rng.choice([1, 3, 12])
+    X, signal = awkward_columns(rng, n, d)
+    noisy = signal + rng.choice([0.1, 1, 4]) * rng.standard_normal(n)
+    constraints = [c for c in (Ball(10 ** rng.uniform(-2, 1)), random_ellipsoid(rng, d)) if rng.random() < 0.4]
+    is_bounded = constraints or kind is HingeClassifier
+    model = kind(
+        C=rng.choice([0.01, 1, 100, np.inf if is_bounded else 1]),
+        constraints=constraints,
+        class_weight=[None, "balanced", {True: 3}][rng.integers(3)],
+        fit_intercept=rng.random() < 0.85,
+    )
+    return model, (X, noisy > np.quantile(noisy, rng.choice([0.5, 0.8])), 10 ** rng.uniform(-1.5, 1.5, n))
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("seed", range(100))
+def test_random_problems_are_solved_and_no_bound_on_the_way_is_false(kind, seed):
+    model, data = random_problem(kind, seed)
+    report = reference.check(quiet_fit(model, *data), *data)
+    assert report.ok
+    assert model.result_.status == "optimal"
+    best = min(report.objective, report.reference_objective)
+    for max_iter in (1, 2, 4, 8, 16):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            early = quiet_fit(model.set_params(max_iter=max_iter), *data)
+        assert early.result_.bound <= best * (1 + 1e-10) + 1e-15
+        for constraint in model.constraints:
+            np.testing.assert_allclose(constraint.project(early.coef_[0]), early.coef_[0], rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("seed", range(6))
+def test_shortcuts_for_large_data_keep_the_optimum(kind, seed):
+    """Samples and parked rows see 200 copies of each row; the reference sees each once, with weight 200."""
+    rng = np.random.default_rng(seed)
+    X, signal = awkward_columns(rng, 600, 14)
+    X[rng.integers(600), 3] *= 1e3
+    y = signal + rng.standard_normal(600) > 0.5
+    settings = {"constraints": Ball(0.3) if seed % 2 else None, "class_weight": "balanced"}
+    small = quiet_fit(kind(**settings), X, y, np.full(600, 200))
+    assert reference.check(small, X, y, np.full(600, 200)).ok
+    large = quiet_fit(kind(**settings), np.repeat(X, 200, axis=0), np.repeat(y, 200)).result_
+    assert large.objective == pytest.approx(small.result_.objective, rel=2e-8)
+    assert large.bound <= small.result_.objective * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("settings", [{}, {"C": np.inf, "constraints": Ball(0.2)}, {"fit_intercept": False}])
+def test_wide_data(kind, settings):
+    X, y = noisy_classes(25, 200)
+    X[1], y[1] = X[0], 1 - y[0]
+    X *= np.logspace(-2, 2, 200)
+    assert reference.check(kind(**settings).fit(X, y), X, y).ok
+
+
+def test_wide_data_without_a_penalty_cannot_part_equal_rows():
+    X, y = noisy_classes(20, 200)
+    X[1], y[1] = X[0], 1 - y[0]
+    assert HingeClassifier(C=np.inf).fit(X, y).result_.objective == pytest.approx(2 / 20)
+
+
+def test_coefficients_equal_scikit_learns():
+    X, y = noisy_classes(300)
+    pairs = [
+        (
+            LogisticRegression(C=0.3),
+            linear_model.LogisticRegression(C=0.3, solver="newton-cholesky", tol=1e-13),
+            1e-9,
+        ),
+        (HingeClassifier(C=0.3), svm.SVC(C=0.3, kernel="linear", tol=1e-9), 1e-5),
+    ]
+    for ours, theirs, tolerance in pairs:
+        for model in (ours, theirs):
+            model.set_params(class_weight={0: 1, 1: 2.5}).fit(X, y)
+        np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=tolerance)
+        np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=tolerance)
+    np.testing.assert_allclose(pairs[0][0].predict_proba(X), pairs[0][1].predict_proba(X), atol=1e-9)

@@ -1,0 +1,76 @@
+"""The examples and every code sample in the docs, run as a user runs them."""
+
+import gzip
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import loans
+from bench.datasets import kaggle_path
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
+]
+HEADER = ",".join(["", loans.KAGGLE_LABEL, *loans.TASK_FEATURES, *loans.LATE_PAYMENTS])
+
+
+def run_example(name, *arguments, folder, status=0):
+    command = [sys.executable, ROOT / "examples" / name, *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout
+
+
+def figures(output, label):
+    return re.search(rf"^\s*{label}\s+(.*)$", output, re.MULTILINE)[1].split()
+
+
+def test_credit_example_on_the_bundled_loans(tmp_path):
+    output = run_example("credit.py", folder=tmp_path)
+    assert figures(output, "it confirms ours")[:2] == ["yes", "yes"]
+    assert all(float(auc) > 0.8 for auc in figures(output, "test AUC"))
+
+
+def test_credit_example_on_the_credit_task(tmp_path):
+    output = run_example("credit.py", kaggle_path(), folder=tmp_path)
+    assert figures(output, "objective")[:2] == ["0.623007804", "0.825228266"]
+    assert figures(output, "test AUC")[:2] == ["0.780", "0.776"]
+
+
+def test_credit_example_names_a_missing_file(tmp_path):
+    assert "No such file" in run_example("credit.py", "nowhere.csv", folder=tmp_path, status=2)
+
+
+@pytest.mark.parametrize(("name", "separator"), [("plain.csv", ","), ("semicolons.csv", ";"), ("tabs.csv.gz", "\t")])
+def test_kaggle_reader_takes_files_as_spreadsheets_save_them(tmp_path, name, separator):
+    text = f"\ufeff{HEADER}\r\n1,1, 0.5,45,0.8,NA,13,6,2,2,0,0\r\n,,,,,,,,,,,\r\n".replace(",", separator).encode()
+    (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    X, y = loans.read_kaggle(tmp_path / name)
+    assert (list(y), list(X.fillna(-1).iloc[0])) == ([1], [0.5, 45, 0.8, -1, 13, 6, 2, 2, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEADER.replace("age", "years"), "lacks the columns"),
+        (f'{HEADER}\n1,1,0.5,45,0.8,"9,120",13,6,2,2,0,0', "record 1: MonthlyIncome must be a plain number"),
+        (f"{HEADER}\n1,,0.5,45,0.8,9120,13,6,2,2,0,0", "SeriousDlqin2yrs must be 0 or 1"),
+        (f"{HEADER}\n1,1,0.5,45,0.8,9120,13,6,2,2,0,0", "needs 51,527 complete rows, not 1"),
+        ("", "cannot be read"),
+    ],
+)
+def test_kaggle_reader_names_what_is_wrong(tmp_path, text, message):
+    (tmp_path / "loans.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        loans.credit_task(tmp_path / "loans.csv")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_samples_run_and_print(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
+    assert capsys.readouterr().out
