@@ -18,10 +18,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="section", help=f"any of {sections}; by default all")
     parser.add_argument("--only", default="", metavar="TEXT", help="print the cases with TEXT in their name instead")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the raw results there, and the page alone")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(sections):
         parser.error(f"no such section: {', '.join(unknown)}")
-    rewrites = not options.only and bool(os.environ.get("FASTLIN_DATA"))
+    rewrites = not options.only and not options.keep and bool(os.environ.get("FASTLIN_DATA"))
     environment = {name: value for name, value in os.environ.items() if name not in _SLOW_THE_PEERS}
 
     for section in options.sections or sections:
@@ -31,7 +32,7 @@ def main() -> None:
                 report.write_section(section, text)
             continue
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "results.json"
+            path = (options.keep or Path(folder)) / f"{section}.json"
             command = [sys.executable, "-m", "pytest", "-q", Path(__file__).parent, "--benchmark-quiet"]
             selection = {"BENCH_SUITE": section, "BENCH_ONLY": options.only}
             subprocess.run([*command, f"--benchmark-json={path}"], env=environment | selection, check=True)

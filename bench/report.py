@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from .case import OURS
 
-SUITES = ("classifiers",)
+SUITES = sorted(path.stem for path in Path(__file__).parent.glob("suites/[!_]*.py"))
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
 
 _CLOSE = 1e-4  # a peer further than this above our objective has not solved the problem

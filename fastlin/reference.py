@@ -1,137 +1,20 @@
-"""Check a fitted model against a general solver: cvxpy with ECOS.
+"""Check a fitted model against a general solver: cvxpy with ECOS."""
 
-The problem is stated here afresh from the model's parameters. None of fastlin's kernels or solvers is used.
-"""
-
-import time
-import warnings
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._models.checks import check_target, check_weights, match_classes
-from ._models.classifiers import HingeClassifier, LogisticRegression
+from ._models.checks import check_target, check_weights
+from ._models.classifiers import LinearClassifier
 from ._pipeline import final_step
-from ._problem.constraints import Ball, Constraint, Ellipsoid, as_constraints
-
-try:
-    import cvxpy as cp
-except ImportError as error:
-    raise ImportError(
-        "fastlin.reference needs cvxpy and ECOS. In fastlin's source folder, run: pip install '.[reference]'"
-    ) from error
+from ._reference.classifiers import check_classifier
+from ._reference.conic import Report
 
 __all__ = ["Report", "check"]
 
-_AGREEMENT = 1e-7
-_FEASIBILITY = 1e-9
-_SOLVERS: dict[str, dict[str, Any]] = {
-    "ECOS": {"abstol": 1e-9, "reltol": 1e-9, "feastol": 1e-9, "max_iters": 500},
-    "CLARABEL": {},
-}
-
-
-@dataclass(frozen=True)
-class Report:
-    """The outcome of `check`.
-
-    Attributes
-    ----------
-    ok : the model is feasible to 1e-9, its objective is within 1e-7 of the reference's or lower, and its
-        `result_` holds that objective and a bound that the reference does not undercut.
-    objective : the model's objective, computed afresh from `coef_` and `intercept_`.
-    reference_objective : the objective of the reference solver's model.
-    violation : the model's worst relative excess over a constraint.
-    solver : "ECOS", or "CLARABEL" where ECOS failed or was inaccurate.
-    seconds : the time that this solver took, through cvxpy.
-    """
-
-    ok: bool
-    objective: float
-    reference_objective: float
-    violation: float
-    solver: str
-    seconds: float
-
-
-class _Model:
-    """The unknowns w and b. Inside they act on standardised columns, which conic solvers need."""
-
-    def __init__(self, X: np.ndarray, has_intercept: bool) -> None:
-        self._centre = X.mean(axis=0) if has_intercept else np.zeros(X.shape[1])
-        spread = np.sqrt(np.mean((X - self._centre) ** 2, axis=0))
-        self._scale = np.maximum(spread, 1.0)
-        self._slopes, self._level = cp.Variable(X.shape[1]), cp.Variable()
-        self.w = self._slopes / self._scale
-        self.scores = (X - self._centre) / self._scale @ self._slopes
-        if has_intercept:
-            self.scores = self.scores + self._level
-
-    def set(self, coef: np.ndarray, intercept: float) -> None:
-        self._slopes.value = coef * self._scale
-        self._level.value = float(intercept + coef.astype(np.longdouble) @ self._centre)
-
-    def pull_inside(self, constraints: tuple[Constraint, ...]) -> None:
-        """A solver's tolerance must not buy it a lower objective."""
-        for constraint in constraints:
-            assert isinstance(constraint, Ball | Ellipsoid)
-            size = _size(constraint, self.w).value
-            if size > 1:
-                self._slopes.value = constraint.project(self.w.value) * self._scale
-
-
-def _size(constraint: Constraint, w: cp.Expression) -> cp.Expression:
-    """At most 1 inside the set."""
-    if isinstance(constraint, Ball):
-        return cp.norm(w) / constraint.radius
-    assert isinstance(constraint, Ellipsoid)
-    root = np.linalg.cholesky(constraint.sigma)
-    offset = np.linalg.solve(root, constraint.c / 2)
-    return cp.norm(root.T @ w + offset) / np.sqrt(1 + offset @ offset)
-
-
-class _Statement(NamedTuple):
-    objective: cp.Expression
-    typical: float  # the size of a constant model's objective
-
-
-def _classification(estimator: Any, model: _Model, y: Any, weights: np.ndarray) -> _Statement:
-    positive = match_classes(y, estimator.classes_)
-    if estimator.class_weight == "balanced":
-        weights = weights * weights.sum() / (2 * np.bincount(positive, weights))[positive.astype(int)]
-    elif estimator.class_weight is not None:
-        factors = [estimator.class_weight.get(label, 1.0) for label in estimator.classes_.tolist()]
-        weights = weights * np.where(positive, factors[1], factors[0])
-    margins = cp.multiply(np.where(positive, 1.0, -1.0), model.scores)
-    losses = cp.logistic(-margins) if isinstance(estimator, LogisticRegression) else cp.pos(1 - margins)
-    objective = (weights / weights.sum()) @ losses
-    if np.isfinite(estimator.C):
-        objective += cp.sum_squares(model.w) / (2 * estimator.C * weights.sum())
-    return _Statement(objective, np.bincount(positive, weights).min() / weights.sum())
-
-
-def _solve(problem: cp.Problem, model: _Model, constraints: tuple[Constraint, ...]) -> tuple[float, str, float]:
-    """The lowest objective found, by which solver, and in how many seconds."""
-    found = []
-    for solver, settings in _SOLVERS.items():
-        began = time.perf_counter()
-        try:
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Solution may be inaccurate")
-                problem.solve(solver=solver, **settings)
-        except cp.SolverError:
-            continue
-        seconds = time.perf_counter() - began
-        if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
-            model.pull_inside(constraints)
-            found.append((float(problem.objective.value), solver, seconds))
-        if problem.status == cp.OPTIMAL:
-            break
-    if not found:
-        raise RuntimeError("Neither ECOS nor Clarabel could solve the problem, so the model is not checked.")
-    return min(found)
+# Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
+_CHECKS = {LinearClassifier: check_classifier}
 
 
 def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Report:
@@ -140,26 +23,11 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
     `model` may be a Pipeline that ends in the model.
     """
     estimator, X = final_step(model, X)
-    if not isinstance(estimator, LogisticRegression | HingeClassifier):
+    check_family = next((check for family, check in _CHECKS.items() if isinstance(estimator, family)), None)
+    if check_family is None:
         raise TypeError(f"check needs a fastlin model that has a result_, not {type(estimator).__name__}.")
     n = len(estimator.predict(X))  # which checks X's names and values
     rows, weights = check_weights(sample_weight, n)
     kept = rows if rows.size else slice(None)
     X, y = np.asarray(X, dtype=float)[kept], check_target(y, n)[kept]
-    weights = weights if weights.size else np.ones(n)
-
-    unknowns, constraints = _Model(X, estimator.fit_intercept), as_constraints(estimator.constraints)
-    statement = _classification(estimator, unknowns, y, weights)
-    sizes = [_size(constraint, unknowns.w) for constraint in constraints]
-    # Conic solvers are most accurate when each row's cost is near 1.
-    problem = cp.Problem(cp.Minimize(len(X) * statement.objective), [size <= 1 for size in sizes])
-    total, solver, seconds = _solve(problem, unknowns, constraints)
-    reference = total / len(X)
-
-    unknowns.set(estimator.coef_.ravel(), float(np.ravel(estimator.intercept_)[0]))
-    objective = float(statement.objective.value)
-    violation = max([0.0, *(float(size.value) - 1 for size in sizes)])
-    allowed, result = _AGREEMENT * max(reference, 1e-6 * statement.typical), estimator.result_
-    is_optimal = violation <= _FEASIBILITY and objective <= reference + allowed
-    is_honest = abs(result.objective - objective) <= allowed and result.bound <= reference + allowed
-    return Report(bool(is_optimal and is_honest), objective, reference, violation, solver, seconds)
+    return check_family(estimator, X, y, weights if weights.size else np.ones(n))

@@ -1,6 +1,7 @@
 """The check must be able to fail."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ X, Y = noisy_classes()
 def test_a_pipeline_is_confirmed(kind):
     model = make_pipeline(StandardScaler(), kind(constraints=Ball(0.5))).fit(X, Y)
     report = reference.check(model, X, Y)
-    assert (report.ok, report.solver) == (True, "ECOS")
+    assert (report.ok, report.solver) == (True, "ECOS" if find_spec("ecos") else "CLARABEL")
     assert report.reference_objective == pytest.approx(model[-1].result_.objective, rel=1e-8)
 
 

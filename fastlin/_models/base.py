@@ -1,17 +1,61 @@
 """What fitted linear models share: their scores, their attributes and their warnings."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from .._design.dense import linear_scores
+from .._design.dense import linear_scores, new_state
 from .._design.table import Table, as_table, name_columns
 from .._design.threads import thread_count
+from .._kernels.logistic import scores_to_probabilities
 from .fitting import Fit
+
+
+def fitted_table(model: BaseEstimator, X: Any) -> Table:
+    """X, once the model is known to be fitted to the same columns."""
+    if not hasattr(model, "n_features_in_"):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
+    table = as_table(X)
+    # scikit-learn's check costs more than scoring a row, and has nothing to say about a plain array that fits.
+    if table.names is not None or hasattr(model, "feature_names_in_") or table.shape[1] != model.n_features_in_:
+        validate_data(model, X, reset=False, skip_check_array=True)
+    return table
+
+
+def probabilities(log_odds: np.ndarray) -> np.ndarray:
+    """Both classes' probabilities, a row for each score."""
+    pair = new_state(2, log_odds.size)
+    pair[1, : log_odds.size] = log_odds
+    scores_to_probabilities(pair)
+    return pair[:, : log_odds.size].T
+
+
+class BinaryClassifier(ClassifierMixin):
+    """Predictions from the `_scores` method of an estimator."""
+
+    classes_: np.ndarray
+    _scores: Callable[..., np.ndarray]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The scores. A score of 0 or more predicts `classes_[1]`."""
+        return self._scores(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._labels(self._scores(X))
+
+    def _labels(self, scores: np.ndarray) -> np.ndarray:
+        return self.classes_.take((scores >= 0).view(np.uint8))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 class LinearModel(BaseEstimator):
@@ -21,10 +65,7 @@ class LinearModel(BaseEstimator):
     tol: float
 
     def _scores(self, X: Any) -> np.ndarray:
-        if not hasattr(self, "coef_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        table = as_table(X)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        table = fitted_table(self, X)
         scores = self._table_scores(table)
         if not np.isfinite(scores).all():
             table.refuse_nonfinite()

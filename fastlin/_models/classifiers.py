@@ -8,8 +8,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
-from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
@@ -18,10 +16,9 @@ from .._design.table import Table, as_table
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.linear import fill_classes
-from .._kernels.logistic import scores_to_probabilities
 from .._problem.constraints import Constraint, as_constraints
 from .._solvers import kink, logistic, textbook
-from .base import LinearModel
+from .base import BinaryClassifier, LinearModel, probabilities
 from .checks import check_limits, check_target, check_weights, encode_labels, is_number, require, weigh_classes
 from .fitting import Fit, Task, fit_linear
 
@@ -29,7 +26,7 @@ Constraints = Constraint | Sequence[Constraint] | None
 ClassWeight = str | Mapping[Any, float] | None
 
 
-class LinearClassifier(ClassifierMixin, LinearModel):
+class LinearClassifier(BinaryClassifier, LinearModel):
     C: float
     constraints: Constraints
     class_weight: ClassWeight
@@ -82,19 +79,6 @@ class LinearClassifier(ClassifierMixin, LinearModel):
         if not scores.min() < 0 <= scores.max():
             label = self.classes_.tolist()[int(scores[0] >= 0)]
             warnings.warn(f"The optimal model predicts one class, {label!r}, for every row. {advice}", stacklevel=3)
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The scores w·x + b. A score of 0 or more predicts `classes_[1]`."""
-        return self._scores(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        is_positive = self._scores(X) >= 0
-        return self.classes_.take(is_positive.view(np.uint8))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 class LogisticRegression(LinearClassifier):
@@ -161,11 +145,7 @@ class LogisticRegression(LinearClassifier):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
-        scores = self._scores(X)
-        pair = new_state(2, scores.size)
-        pair[1, : scores.size] = scores
-        scores_to_probabilities(pair)
-        return pair[:, : scores.size].T
+        return probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return log_expit(np.multiply.outer(self._scores(X), (-1.0, 1.0)))

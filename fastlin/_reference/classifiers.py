@@ -1,0 +1,32 @@
+"""The logistic and hinge objectives."""
+
+from typing import Any
+
+import numpy as np
+
+from .._models.checks import match_classes
+from .._models.classifiers import LogisticRegression
+from .._problem.constraints import as_constraints
+from .conic import Report, Unknowns, compare, cp
+
+
+def signs_and_weights(estimator: Any, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Labels of ±1, and the sample weights times the class weights."""
+    positive = match_classes(y, estimator.classes_)
+    if estimator.class_weight == "balanced":
+        factors = weights.sum() / (2 * np.bincount(positive, weights))
+    else:
+        factors = [(estimator.class_weight or {}).get(label, 1.0) for label in estimator.classes_.tolist()]
+    return np.where(positive, 1.0, -1.0), weights * np.where(positive, factors[1], factors[0])
+
+
+def check_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+    signs, weights = signs_and_weights(estimator, y, weights)
+    unknowns, total = Unknowns(X, estimator.fit_intercept), weights.sum()
+    margins = cp.multiply(signs, unknowns.scores)
+    losses = cp.logistic(-margins) if isinstance(estimator, LogisticRegression) else cp.pos(1 - margins)
+    objective = (weights / total) @ losses
+    if np.isfinite(estimator.C):
+        objective += cp.sum_squares(unknowns.w) / (2 * estimator.C * total)
+    rarer_share = np.bincount(signs > 0, weights).min() / total
+    return compare(estimator, unknowns, objective, as_constraints(estimator.constraints), rarer_share)
