@@ -11,6 +11,7 @@ import pytest
 from sklearn.datasets import load_svmlight_file
 
 import loans
+import regression_data
 
 Data = tuple[np.ndarray, np.ndarray]
 
@@ -78,6 +79,28 @@ def classification(name: str) -> Data:
     """A real set, raw and dense, with labels 0 and 1."""
     X, labels = CLASSIFICATION[name]()
     return X, np.unique(labels, return_inverse=True)[1]
+
+
+REGRESSION: dict[str, Callable[[], Data]] = {
+    "diamonds": lambda: _arrays(*regression_data.diamonds()),
+    "CASP": lambda: _table("casp_protein/CASP.csv.gz", "y"),
+    "King County": lambda: _table("kc_house/kc_house_data.csv.gz", "price"),
+    "songs": lambda: regression_data.read_songs(data_path("yearpredictionmsd_head/head.csv.gz")),
+    "riboflavin": lambda: _npz("riboflavin/riboflavin.npz"),
+}
+
+
+@cache
+def regression(name: str) -> Data:
+    X, y = REGRESSION[name]()
+    return np.ascontiguousarray(X), y.astype(float)
+
+
+@cache
+def generated_targets(n: int, d: int, seed: int = 0) -> Data:
+    """The noise has heavy tails."""
+    X, score = generated(n, d, seed)
+    return X, score + 2 * np.random.default_rng(seed + 1).standard_t(4, n)
 
 
 @cache

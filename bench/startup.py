@@ -10,7 +10,7 @@ _CLASSES = _DATA + "y = X[:, 0] > rng.random(len(X)); "
 
 FIRST_CALLS = {
     name: (f"{_CLASSES}model = fastlin.{name}()", "model.fit(X, y)")
-    for name in ("LogisticRegression", "HingeClassifier")
+    for name in ("LogisticRegression", "HingeClassifier", "QuantileRegressor", "RidgeCV", "LassoCV")
 }
 
 

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import reference
+    from ._models.bayesian import BayesianRidge
     from ._models.classifiers import HingeClassifier, LogisticRegression
+    from ._models.elastic_net import ElasticNet, Lasso
+    from ._models.elastic_net_cv import ElasticNetCV, LassoCV
+    from ._models.paths import augment_to_lasso, enet_path, lasso_path
+    from ._models.quantile import QuantileRegressor
+    from ._models.ridge import Ridge, RidgeCV
     from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
     from ._problem.result import Result
     from ._report import evaluate, summary
@@ -13,23 +19,45 @@ if TYPE_CHECKING:
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _HOMES = {
     "Ball": "._problem.constraints",
+    "BayesianRidge": "._models.bayesian",
+    "ElasticNet": "._models.elastic_net",
+    "ElasticNetCV": "._models.elastic_net_cv",
     "Ellipsoid": "._problem.constraints",
     "HingeClassifier": "._models.classifiers",
     "InfeasibleError": "._problem.constraints",
+    "Lasso": "._models.elastic_net",
+    "LassoCV": "._models.elastic_net_cv",
     "LogisticRegression": "._models.classifiers",
+    "QuantileRegressor": "._models.quantile",
     "Result": "._problem.result",
+    "Ridge": "._models.ridge",
+    "RidgeCV": "._models.ridge",
+    "augment_to_lasso": "._models.paths",
+    "enet_path": "._models.paths",
     "evaluate": "._report",
+    "lasso_path": "._models.paths",
     "summary": "._report",
 }
 
 __all__ = [
     "Ball",
+    "BayesianRidge",
+    "ElasticNet",
+    "ElasticNetCV",
     "Ellipsoid",
     "HingeClassifier",
     "InfeasibleError",
+    "Lasso",
+    "LassoCV",
     "LogisticRegression",
+    "QuantileRegressor",
     "Result",
+    "Ridge",
+    "RidgeCV",
+    "augment_to_lasso",
+    "enet_path",
     "evaluate",
+    "lasso_path",
     "reference",
     "summary",
 ]

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn import metrics
 from sklearn.base import is_classifier
 
-from ._models.checks import check_target, check_weights, match_classes
+from ._design.dense import ALL_ROWS
+from ._models.checks import check_target, check_weights, match_classes, numeric_target
 from ._pipeline import feature_names, final_step, split
 
 
@@ -21,14 +22,19 @@ def evaluate(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None =
 
     A classifier gets `error_rate`, `false_positive_rate`, `false_negative_rate`, `auc`, `ks` and, if it gives
     probabilities, `brier`. The Series is named for the positive class. A figure that needs a class which y
-    lacks is NaN.
+    lacks is NaN. A regressor gets `mae`, `rmse` and `r2`.
     """
     estimator, X = final_step(model, X)
-    scores = estimator.decision_function(X)
+    scores = estimator.decision_function(X) if is_classifier(estimator) else estimator.predict(X)
     rows, weights = check_weights(sample_weight, len(scores))
     kept = rows if rows.size else slice(None)
-    positive, scores = match_classes(check_target(y, len(scores))[kept], estimator.classes_), scores[kept]
+    y, scores = check_target(y, len(scores))[kept], scores[kept]
     weights = weights if weights.size else np.ones(len(scores))
+    if not is_classifier(estimator):
+        y = numeric_target(y, ALL_ROWS)
+        measures = {"mae": metrics.mean_absolute_error, "rmse": metrics.root_mean_squared_error, "r2": metrics.r2_score}
+        return pd.Series({name: measure(y, scores, sample_weight=weights) for name, measure in measures.items()})
+    positive = match_classes(y, estimator.classes_)
 
     def mean(values: np.ndarray, among: Any = slice(None)) -> float:
         return float(np.average(values[among], weights=weights[among])) if values[among].size else np.nan

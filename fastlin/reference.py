@@ -5,16 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._models.base import LinearRegressor
 from ._models.checks import check_target, check_weights
 from ._models.classifiers import LinearClassifier
 from ._pipeline import final_step
 from ._reference.classifiers import check_classifier
 from ._reference.conic import Report
+from ._reference.regressors import check_regressor
 
 __all__ = ["Report", "check"]
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
-_CHECKS = {LinearClassifier: check_classifier}
+_CHECKS = {
+    LinearClassifier: check_classifier,
+    LinearRegressor: check_regressor,
+}
 
 
 def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Report:

@@ -70,3 +70,9 @@ def awkward_columns(rng, n, d):
 def random_ellipsoid(rng, d):
     root = rng.standard_normal((d, d + 2)) * 10 ** rng.uniform(-1, 1, (d, 1))
     return fastlin.Ellipsoid(root @ root.T / d, rng.standard_normal(d) * rng.integers(2))
+
+
+def noisy_targets(n=120, d=5, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, d))
+    return X, 3 + X[:, :5] @ np.linspace(2, -1, min(d, 5)) + rng.standard_t(5, n)

@@ -7,8 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from sklearn.model_selection import train_test_split
 
 import loans
+import regression
+import regression_data
+from bench import datasets
 from bench.datasets import kaggle_path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -74,3 +78,36 @@ def test_code_samples_run_and_print(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
     assert capsys.readouterr().out
+
+
+def test_regression_example_comes_within_a_tenth_of_lightgbm_on_diamonds(tmp_path):
+    output = run_example("regression.py", folder=tmp_path)
+    assert output.count("optimal") == 3
+    assert float(re.search(r"([\d.]+) times LightGBM", output)[1]) <= 1.1
+
+
+def test_the_expanded_model_comes_within_a_tenth_of_lightgbm_on_casp():
+    table = regression.compare(
+        train_test_split(*datasets.regression("CASP"), train_size=0.8, random_state=0), gamma=0.2
+    )
+    assert table.loc[regression.EXPANDED, "test MAE"] <= 1.1 * table.loc[regression.LIGHTGBM, "test MAE"]
+
+
+def test_song_reader_and_split(tmp_path, monkeypatch):
+    path = datasets.data_path("yearpredictionmsd_head/head.csv.gz")
+    assert "needs all 515,345 rows, not 1,176" in run_example("regression.py", path, folder=tmp_path, status=2)
+    monkeypatch.setattr(regression, "SONG_TRAIN_ROWS", 1100)
+    monkeypatch.setattr(regression, "SONG_TEST_ROWS", 76)
+    X_train, X_test, y_train, y_test = regression.song_split(path)
+    assert (X_train.shape, X_test.shape, y_test.shape) == ((1100, 90), (76, 90), (76,))
+    assert (y_train[0], X_train[0, 0]) == (2001, 49.94357)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("year,a\n", "no header"), ("2001,1.5\n", "have 2 fields"), ("2001" + ",1" * 89 + ",\n", "record 1")],
+)
+def test_song_reader_names_what_is_wrong(tmp_path, text, message):
+    (tmp_path / "songs.txt").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        regression_data.read_songs(tmp_path / "songs.txt")

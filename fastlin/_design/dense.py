@@ -13,6 +13,7 @@ from .table import Table, from_matrix
 from .threads import MAX_THREADS, run_together
 
 ALL_ROWS = np.empty(0, dtype=np.int64)
+NO_STATE = np.empty((0, 0))
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 # Work is counted in values read.
@@ -112,7 +113,7 @@ class DenseDesign:
     def _plan(self, reads_x: bool, gram_share: float) -> tuple[Any, ...]:
         """Cut the rows into blocks by the size of the job alone, so that no sum depends on the threads."""
         p, crew = self.p, self.crew
-        width = round_up(max(p, 8), 4)
+        width = round_up(max(p + 1, 8), 4)  # a Gram matrix may take in the targets
         height = GRAM + (width + 2 if gram_share else 1)  # a spare row keeps the blocks' sums apart
         row_work = _ROW_WORK + p + gram_share * p * p / _PRODUCTS_PER_READ if reads_x else _ROW_WORK / 2
         work = int(self.n * row_work)
@@ -126,9 +127,9 @@ class DenseDesign:
         self._plans[reads_x, gram_share] = plan
         return plan
 
-    def gram(self, sums: np.ndarray, scale: float) -> np.ndarray:
+    def gram(self, sums: np.ndarray, scale: float, with_targets: bool = False) -> np.ndarray:
         """The Gram matrix in the sums of a pass, times `scale`."""
-        gram = np.empty((self.p, self.p))
+        gram = np.empty((self.p + with_targets, self.p + with_targets))
         symmetric_gram(sums, scale, gram)
         return gram
 
@@ -152,6 +153,12 @@ class DenseDesign:
         sample.state[WEIGHT] /= sample.state[WEIGHT].sum()
         return sample
 
+    def scores(self, theta: np.ndarray, offset: float = 0.0) -> np.ndarray:
+        """Aθ + offset"""
+        out = new_state(1, self.n)
+        self.block_sums(score_rows, (np.array(theta, dtype=float, ndmin=2), offset), out)
+        return out[0, : self.n]
+
     def centred(self) -> np.ndarray:
         """A column-major copy of X − centre."""
         out = new_state(self.d, self.n)
@@ -161,7 +168,5 @@ class DenseDesign:
 
 def linear_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
     """X @ coef + intercept, with the same bits however X is stored."""
-    out = new_state(1, table.n)
-    design = DenseDesign(table, np.zeros(coef.size), ALL_ROWS, out, Crew(coef.size, n_threads))
-    design.sweep(score_rows, (np.array(coef, dtype=float, ndmin=2), intercept))
-    return out[0, : table.n]
+    design = DenseDesign(table, np.zeros(coef.size), ALL_ROWS, NO_STATE, Crew(coef.size, n_threads))
+    return design.scores(coef, intercept)

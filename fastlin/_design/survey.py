@@ -10,7 +10,7 @@ from .table import Table, name_columns
 
 _TYPICAL_ROWS = 31
 # Squares of values, times weights and curvatures, must stay within float64's range.
-_SMALLEST_SPREAD, _LARGEST_SPREAD = 1e-100, 1e100
+SMALLEST_SPREAD, LARGEST_SPREAD = 1e-100, 1e100
 
 
 class Columns(NamedTuple):
@@ -51,15 +51,16 @@ def survey(design: DenseDesign) -> Columns:
     design.crew.rows_read -= design.n
     with np.errstate(invalid="ignore", over="ignore"):
         sums = np.add.reduce(blocks)
-    return Columns(sums[MEAN], sums[MEAN_SQUARE], np.maximum.reduce(blocks[:, REACH]))
+    reach = np.where(sums[MEAN_SQUARE] >= 0, np.maximum.reduce(blocks[:, REACH]), np.nan)
+    return Columns(sums[MEAN], sums[MEAN_SQUARE], reach)
 
 
-def check_range(table: Table, columns: Columns) -> None:
-    reach = columns.reach
-    usable = (reach <= _LARGEST_SPREAD) & ((reach >= _SMALLEST_SPREAD) | (reach == 0)) & (columns.mean_square >= 0)
+def check_range(table: Table, reach: np.ndarray) -> None:
+    """`reach` is the size of each centred column, and NaN where it holds one."""
+    usable = (reach <= LARGEST_SPREAD) & ((reach >= SMALLEST_SPREAD) | (reach == 0))
     if not usable.all():
         table.refuse_nonfinite()
         raise ValueError(
             f"The values in {name_columns(np.flatnonzero(~usable), table.names)} spread over more than "
-            f"{_LARGEST_SPREAD:g} or less than {_SMALLEST_SPREAD:g}. Rescale them first."
+            f"{LARGEST_SPREAD:g} or less than {SMALLEST_SPREAD:g}. Rescale them first."
         )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._kernels.loading import DTYPES
+from .._kernels.loading import ADDRESS, DTYPES, STRIDE
 
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): DTYPES.index(np.dtype("u1"))}
 _SHORT_COLUMN = 2048  # copying fewer rows than this is quicker than asking a frame for the column
@@ -26,6 +26,18 @@ class Table(NamedTuple):
 
     def column(self, j: int) -> np.ndarray:
         return self.owner[j] if isinstance(self.owner, list) else self.owner[:, j]
+
+    def span(self, start: int, stop: int) -> "Table":
+        """Adjacent rows, in place."""
+        columns = self.columns.copy()
+        columns[:, ADDRESS] += start * columns[:, STRIDE]
+        owner = [a[start:stop] for a in self.owner] if isinstance(self.owner, list) else self.owner[start:stop]
+        return self._replace(columns=columns, n=stop - start, owner=owner)
+
+    def matrix(self) -> np.ndarray:
+        """X as float64 that BLAS can read: itself if it is that already."""
+        X = np.array(self.owner, dtype=float).T if isinstance(self.owner, list) else self.owner
+        return X if X.dtype == float and X.flags.forc and X.flags.aligned else X.astype(float)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """A float64 copy of a few rows."""

@@ -68,6 +68,14 @@ def run_together(kernel: Callable[..., bool], workspaces: Sequence[Any], n_threa
                 helper.result()
 
 
+def map_in_order(function: Callable[[Any], Any], items: Sequence[Any], n_threads: int) -> Iterator[Any]:
+    """Like `map`, for NumPy work that releases the GIL. It runs only a few items ahead of its reader."""
+    for first in range(0, len(items), n_threads):
+        helpers = [_shared.pool(n_threads - 1).submit(function, item) for item in items[first + 1 : first + n_threads]]
+        yield function(items[first])
+        yield from (helper.result() for helper in helpers)
+
+
 @cache
 def _blas_libraries() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from .jit import kernel
-from .products import scores
+from .loading import prefetch
+from .products import add_gram, scores
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
-from .sweep import TARGET, WEIGHT, Workspace, tile_sweep
+from .sweep import CURVATURE, TARGET, WEIGHT, Workspace, tile_sweep
 
 MEAN, MEAN_SQUARE, REACH = range(3)
 
@@ -55,3 +56,17 @@ def fill_classes(positive: np.ndarray, weights: np.ndarray, factors: Any, state:
         state[WEIGHT, i] = for_positive if positive[i] else for_negative
     for i in range(weights.size):
         state[WEIGHT, i] *= weights[i]
+
+
+@tile_sweep
+def moment_sums(
+    work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, p: int
+) -> None:
+    """The Gram matrix of [A, t], weighted by ℓ."""
+    for i in range(0, count, STRIP):
+        store(work.tile, p, i, load(state, TARGET, start + i))
+        store(work.scratch, CURVATURE, i, load(state, WEIGHT, start + i))
+        for j in range(p):
+            prefetch(work.ahead[0, j] + i * work.ahead[2, j])
+            prefetch(work.ahead[1, j] + i * work.ahead[2, j])
+    add_gram(work, p + 1, count, last, sums)

@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.dense import linear_scores, new_state
-from .._design.table import Table, as_table, name_columns
+from .._design.table import Table, as_table
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
+from .._problem.result import Result
 from .fitting import Fit
 
 
@@ -80,20 +81,32 @@ class LinearModel(BaseEstimator):
         self.result_, self.n_iter_ = fit.result, fit.iterations
         self.feature_std_, self.binding_constraints_ = fit.column_std, fit.binding
 
-    def _warn_unless_optimal(self, fit: Fit, table: Table) -> None:
-        result = fit.result
-        if result.status == "optimal":
-            return
-        if result.status == "separated":
-            message = (
-                f"The classes are separated along {name_columns(fit.separating_columns, table.names)}, so no "
-                "finite coefficients are optimal. Use a finite C or a Ball, or drop or merge those columns."
-            )
-        else:
-            remedy = (
-                "Raise max_iter."
-                if result.status == "iteration_limit"
-                else "Rounding prevents a closer proof: raise tol or the penalty, or drop collinear columns."
-            )
-            message = f"The fit ended with a gap of {result.gap:.3g}, above tol={self.tol:g}. {remedy}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+def warn_unless_optimal(result: Result, tol: float, separating_columns: str = "", stacklevel: int = 3) -> None:
+    if result.status == "optimal":
+        return
+    if result.status == "separated":
+        message = (
+            f"The classes are separated along {separating_columns}, so no finite coefficients are optimal. Use a "
+            "finite C or a Ball, or drop or merge those columns."
+        )
+    else:
+        remedy = (
+            "Raise max_iter."
+            if result.status == "iteration_limit"
+            else "Rounding prevents a closer proof: raise tol or the penalty, or drop collinear columns."
+        )
+        message = f"The fit ended with a gap of {result.gap:.3g}, above tol={tol:g}. {remedy}"
+    warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    def predict(self, X: Any) -> np.ndarray:
+        return self._scores(X)
+
+    def _keep(self, X: Any, fit: Fit) -> Self:
+        validate_data(self, X, skip_check_array=True)
+        self.coef_, self.intercept_ = fit.coef, fit.intercept
+        self._keep_evidence(fit)
+        warn_unless_optimal(fit.result, self.tol, stacklevel=4)
+        return self

@@ -11,6 +11,10 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from .._design.dense import ALL_ROWS
+from .._design.observations import Observations
+from .._design.table import as_table
+from .._design.threads import thread_count
+from .._problem.problem import MAX_DIMENSION
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False
@@ -25,10 +29,27 @@ def is_number(value: Any, low: float, high: float = math.inf) -> bool:
     return isinstance(value, float | int | Real) and low <= float(value) <= high
 
 
-def check_limits(fit_intercept: Any, tol: Any, max_iter: Any) -> None:
+def check_limits(fit_intercept: Any, tol: Any, max_iter: Any = 1) -> None:
     require("fit_intercept", fit_intercept, isinstance(fit_intercept, bool | np.bool_), "True or False")
     require("tol", tol, is_number(tol, 0, 1), "a number from 0 to 1")
     require("max_iter", max_iter, isinstance(max_iter, int | Integral) and int(max_iter) > 0, "a whole number above 0")
+
+
+def check_l1_ratio(l1_ratio: Any) -> None:
+    require("l1_ratio", l1_ratio, is_number(l1_ratio, 0, 1), "a number from 0 to 1")
+
+
+def check_alpha(alpha: Any) -> float:
+    require("alpha", alpha, is_number(alpha, 0, 1e200), "a finite number of 0 or more")
+    return float(alpha)
+
+
+def check_numbers(name: str, values: Any, expected: str = "finite numbers of 0 or more") -> np.ndarray:
+    """A parameter that is one or more such numbers, as a vector."""
+    array = np.atleast_1d(values)
+    is_vector = array.dtype.kind in "biuf" and array.ndim == 1 and array.size > 0
+    require(name, values, is_vector and bool(((array >= 0) & (array <= 1e200)).all()), expected)
+    return array.astype(float)
 
 
 def _check_length(name: str, values: Any, n: int) -> None:
@@ -56,6 +77,8 @@ def check_weights(sample_weight: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"sample_weight must not be negative, but row {weights.argmin()} has {least}.")
     if most == 0:
         raise ValueError("Every sample weight is zero: at least one must be above zero.")
+    if not 1e-100 <= most <= 1e100:
+        raise ValueError(f"The largest sample weight is {most:g}, but it must be from 1e-100 to 1e100. Rescale them.")
     rows = ALL_ROWS if least > 0 else np.flatnonzero(weights)
     weights = weights[rows] if rows.size else weights.view()
     weights.flags.writeable = False  # one compiled variant, whatever the caller's flag
@@ -77,6 +100,36 @@ def check_target(y: Any, n: int) -> Any:
             values = values[:, 0]
     _check_length("y", values, n)
     return values
+
+
+def numeric_target(y: Any, rows: np.ndarray) -> np.ndarray:
+    """A regressor's y, as float64. Only the rows that count are checked."""
+    values = np.asarray(y)
+    if values.dtype.kind == "O" and not any(isinstance(value, str) for value in values):
+        values = np.where(pd.isna(values), np.nan, values)
+    elif values.dtype.kind not in "biuf":
+        raise ValueError("y must hold real numbers. Parse text with pandas.to_numeric.")
+    values = values.astype(float, copy=False)
+    counted = values[rows] if rows.size else values
+    size = max(counted.max(), -counted.min())
+    if not math.isfinite(size):
+        raise ValueError("y holds missing values (NaN) or infinity. Drop those rows.")
+    if size > 1e100 or 0 < size < 1e-100:
+        raise ValueError(f"The largest value in y is {size:g}, but it must be from 1e-100 to 1e100. Rescale y.")
+    return values
+
+
+def observe(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None) -> Observations:
+    """The checked input of a least-squares model."""
+    table, n_threads = as_table(X), thread_count(n_jobs)
+    rows, weights = check_weights(sample_weight, table.n)
+    if min(table.shape[1], rows.size or table.n) > MAX_DIMENSION:
+        raise ValueError(f"X has shape {table.shape}, but its rows or its columns must number at most {MAX_DIMENSION}.")
+    if rows.size:
+        counted, weights = weights, np.zeros(table.n)
+        weights[rows] = counted
+    y = numeric_target(check_target(y, table.n), rows)
+    return Observations.of(table, rows, y, weights if weights.size else None, bool(fit_intercept), n_threads)
 
 
 def encode_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

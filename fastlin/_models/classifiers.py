@@ -12,14 +12,23 @@ from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
 from .._design.survey import spread_rows
-from .._design.table import Table, as_table
+from .._design.table import Table, as_table, name_columns
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.linear import fill_classes
 from .._problem.constraints import Constraint, as_constraints
 from .._solvers import kink, logistic, textbook
-from .base import BinaryClassifier, LinearModel, probabilities
-from .checks import check_limits, check_target, check_weights, encode_labels, is_number, require, weigh_classes
+from .base import BinaryClassifier, LinearModel, probabilities, warn_unless_optimal
+from .checks import (
+    check_l1_ratio,
+    check_limits,
+    check_target,
+    check_weights,
+    encode_labels,
+    is_number,
+    require,
+    weigh_classes,
+)
 from .fitting import Fit, Task, fit_linear
 
 Constraints = Constraint | Sequence[Constraint] | None
@@ -28,6 +37,7 @@ ClassWeight = str | Mapping[Any, float] | None
 
 class LinearClassifier(BinaryClassifier, LinearModel):
     C: float
+    l1_ratio: float
     constraints: Constraints
     class_weight: ClassWeight
     fit_intercept: bool
@@ -48,6 +58,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to two classes. A sample weight of k counts as k copies of the row."""
         require("C", self.C, is_number(self.C, 1e-100), "a number above 0, or np.inf for no penalty")
+        check_l1_ratio(self.l1_ratio)
         check_limits(self.fit_intercept, self.tol, self.max_iter)
         constraints, n_threads = as_constraints(self.constraints), thread_count(self.n_jobs)
         table = as_table(X)
@@ -58,14 +69,15 @@ class LinearClassifier(BinaryClassifier, LinearModel):
         fill_classes(positive, weights, factors, state)
         del positive, weights
 
-        intercept, ridge = bool(self.fit_intercept), 1 / (float(self.C) * total)
+        intercept, strength = bool(self.fit_intercept), 1 / (float(self.C) * total)
         constant_fit = self._constant_fit(shares[1], shares[0], intercept)
-        fit = self._solve(Task(table, rows, state, intercept, ridge, constraints, constant_fit, n_threads))
+        penalty = strength, float(self.l1_ratio)
+        fit = self._solve(Task(table, rows, state, intercept, *penalty, constraints, constant_fit, n_threads))
 
         validate_data(self, X, skip_check_array=True)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
         self._keep_evidence(fit)
-        self._warn_unless_optimal(fit, table)
+        warn_unless_optimal(fit.result, self.tol, name_columns(fit.separating_columns, table.names))
         if fit.result.status == "optimal" and (advice := self._one_class_advice()):
             self._warn_if_one_class(table, rows, advice)
         return self
@@ -82,11 +94,12 @@ class LinearClassifier(BinaryClassifier, LinearModel):
 
 
 class LogisticRegression(LinearClassifier):
-    """Binary logistic regression: minimises (Σℓᵢ·log(1 + exp(−yᵢf(xᵢ))) + ‖w‖²/2C) / Σℓᵢ.
+    """Binary logistic regression: minimises (Σℓᵢ·log(1 + exp(−yᵢf(xᵢ))) + P(w)/C) / Σℓᵢ.
 
     Parameters
     ----------
     C : the inverse strength of the penalty; np.inf is no penalty.
+    l1_ratio : the mix in the penalty P(w) = l1_ratio·‖w‖₁ + ½(1 − l1_ratio)·‖w‖².
     constraints : a Ball, an Ellipsoid, or a list of them. The intercept is never penalised or constrained.
     solver : "auto" (Newton's method), or for one constraint "pgd", "fista" or "frank-wolfe".
     step_size : the constant step of those three (Frank-Wolfe's for b alone); by default one sure to descend.
@@ -111,6 +124,7 @@ class LogisticRegression(LinearClassifier):
         self,
         *,
         C: float = 1.0,
+        l1_ratio: float = 0.0,
         constraints: Constraints = None,
         solver: str = "auto",
         step_size: float | None = None,
@@ -121,6 +135,7 @@ class LogisticRegression(LinearClassifier):
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
+        self.l1_ratio = l1_ratio
         self.constraints = constraints
         self.solver = solver
         self.step_size = step_size
@@ -137,6 +152,7 @@ class LogisticRegression(LinearClassifier):
         if solver == "auto":
             require("step_size", step, step is None, "None with solver='auto', which chooses its own steps")
             return fit_linear(task, lambda problem: logistic.solve(problem, *limits), logistic.loss_at)
+        require("l1_ratio", self.l1_ratio, self.l1_ratio == 0, f"0 for {solver!r}")
         require("step_size", step, step is None or is_number(step, math.ulp(0), 1e100), "a number above 0")
         require("constraints", self.constraints, len(task.constraints) == 1, f"one Ball or Ellipsoid for {solver!r}")
         return fit_linear(
@@ -152,9 +168,9 @@ class LogisticRegression(LinearClassifier):
 
 
 class HingeClassifier(LinearClassifier):
-    """The linear soft-margin SVM: minimises (Σℓᵢ·max(0, 1 − yᵢf(xᵢ)) + ‖w‖²/2C) / Σℓᵢ.
+    """The linear soft-margin SVM: minimises (Σℓᵢ·max(0, 1 − yᵢf(xᵢ)) + P(w)/C) / Σℓᵢ.
 
-    Without constraints this is the problem of scikit-learn's `SVC(kernel="linear")`. The parameters and
+    By default this is the problem of scikit-learn's `SVC(kernel="linear")`. The parameters and
     attributes are those of `LogisticRegression`, less `solver` and `step_size`.
     """
 
@@ -165,6 +181,7 @@ class HingeClassifier(LinearClassifier):
         self,
         *,
         C: float = 1.0,
+        l1_ratio: float = 0.0,
         constraints: Constraints = None,
         class_weight: ClassWeight = None,
         fit_intercept: bool = True,
@@ -173,6 +190,7 @@ class HingeClassifier(LinearClassifier):
         n_jobs: int | None = None,
     ) -> None:
         self.C = C
+        self.l1_ratio = l1_ratio
         self.constraints = constraints
         self.class_weight = class_weight
         self.fit_intercept = fit_intercept

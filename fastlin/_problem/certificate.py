@@ -33,7 +33,7 @@ def lower_bound(problem: Problem, minorant: Minorant, multipliers: Sequence[floa
     theta, bound, residual, magnitude = minorant
     curvature = regulariser.ridge
     if regulariser.ridge:
-        bound += regulariser.penalty(theta)
+        bound += regulariser.ridge_term(theta)
         residual = residual + regulariser.curvature * theta
     for quadric, mu in zip(regulariser.quadrics, multipliers, strict=True):
         if mu > 0:
@@ -46,6 +46,10 @@ def lower_bound(problem: Problem, minorant: Minorant, multipliers: Sequence[floa
         stored = np.abs(problem.design.centre) * (_EPSILON / _ROUNDING * magnitude[d])
         magnitude = magnitude.copy()
         magnitude[:d] += np.minimum(stored, _MOST_OFFSET * magnitude[:d])
+    if regulariser.l1:  # l1·|w| ≥ ξ·w for any |ξ| ≤ l1
+        tilt = np.minimum(np.maximum(-residual, -regulariser.sharpness), regulariser.sharpness)
+        bound += float(tilt.dot(theta))
+        residual = residual + tilt
     residual = np.where(np.abs(residual) <= _ROUNDING * magnitude, 0.0, residual)
 
     if problem.design.intercept and residual[d]:
@@ -57,5 +61,9 @@ def lower_bound(problem: Problem, minorant: Minorant, multipliers: Sequence[floa
         residual[d] = 0.0
     if residual.any():
         falls = [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics]
+        if regulariser.l1:
+            falls.append(
+                float(residual.dot(theta) + np.abs(residual).max() * problem.constant_objective / regulariser.l1)
+            )
         bound -= min([float(residual.dot(residual)) / (2 * curvature) if curvature else math.inf, *falls])
     return float(bound) if bound > 0 else 0.0

@@ -8,6 +8,8 @@ from .._design.dense import DenseDesign
 from .._design.survey import Columns
 from .regulariser import Regulariser
 
+MAX_DIMENSION = 5000  # of the square matrices that a solver factors: 200 MB and about a second each
+
 
 class Problem(NamedTuple):
     design: DenseDesign
@@ -15,6 +17,7 @@ class Problem(NamedTuple):
     regulariser: Regulariser
     constant_intercept: float  # b of the best model with w = 0
     constant_objective: float
+    keeps_duals: bool = False  # the solver must leave the rows' dual values with its bound
 
     def constant_model(self) -> np.ndarray:
         theta = np.zeros(self.design.p)

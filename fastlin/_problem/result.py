@@ -32,6 +32,16 @@ class Result:
     history: np.ndarray = field(repr=False)
 
 
+def direct_result(
+    objective: float, bound: float, constant_objective: float, tol: float, accesses: float, is_exhausted: bool = False
+) -> Result:
+    """The result of a solver that has no iterates to show."""
+    progress = Progress(np.zeros(0), constant_objective, tol, int(not is_exhausted), lambda: accesses)
+    progress.move_to(progress.theta, objective)
+    progress.raise_bound(bound)
+    return progress.result()
+
+
 class Progress:
     """The best model and the best bound so far."""
 
@@ -41,6 +51,7 @@ class Progress:
         """Start from the constant model."""
         self.theta, self.objective, self.bound = theta, objective, 0.0
         self.tol, self.max_iter = tol, max_iter
+        self.duals: np.ndarray | None = None  # the u behind the bound, where the problem asks for it
         self.separating_direction: np.ndarray | None = None
         self._floor = _SCALE_FLOOR * objective
         self._accesses = accesses

@@ -14,6 +14,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from .quadric import Quadric
 
 Solver = Callable[[np.ndarray], np.ndarray]
+Inner = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, Solver]]
 
 _JITTER = 2e-15  # of the diagonal: lifts a singular H just above its rounding error
 _BOUNDARY = 1e-13  # how far outside its set, in c(θ), a step may end
@@ -26,14 +27,18 @@ def constrained_step(
     theta: np.ndarray,
     quadrics: Sequence[Quadric],
     multipliers: list[float],
+    inner: Inner | None = None,
 ) -> np.ndarray:
-    """The step. `multipliers` is the first guess, and is updated in place; `hessian` is overwritten."""
+    """The step. `multipliers` is the first guess, and is updated in place; `hessian` is overwritten.
+
+    `inner` minimises a quadratic together with any other terms and constraints.
+    """
     diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
     if not diagonal.all():  # a constant column: only the constraints can have a use for its coefficient
         softest = sum(quadric.hessian.diagonal() for quadric in quadrics) * _JITTER**2
         np.copyto(diagonal, np.where(softest > 0, softest, 1.0), where=diagonal == 0)
     diagonal *= 1.0 + _JITTER
-    return _solve(gradient, hessian, theta, quadrics, multipliers, 0)[0]
+    return _solve(gradient, hessian, theta, quadrics, multipliers, 0, inner or _unconstrained)[0]
 
 
 def nearest_point(point: np.ndarray, quadric: Quadric, multiplier: list[float]) -> np.ndarray:
@@ -45,15 +50,21 @@ def nearest_point(point: np.ndarray, quadric: Quadric, multiplier: list[float]) 
     return quadric.pull_inside(constrained_step(-point, np.eye(point.size), origin, [quadric], multiplier))
 
 
-def _factor(matrix: np.ndarray) -> Solver:
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """The lower factor, of a matrix lifted as little as it takes to be positive definite."""
     lift = _JITTER
-    factor, failed = dpotrf(matrix.T, 1, 0)
+    factor, failed = dpotrf(matrix.T, 1)
     while failed:
         lift *= 10
         if lift > 1:
             raise FloatingPointError("The curvature overflowed. Rescale X, the weights or the constraints.")
-        factor, failed = dpotrf(matrix + np.diag(lift * matrix.diagonal()), 1, 0)
-    return lambda vector: dpotrs(factor, vector, 1)[0]
+        factor, failed = dpotrf(matrix + np.diag(lift * matrix.diagonal()), 1)
+    return factor
+
+
+def _unconstrained(gradient: np.ndarray, hessian: np.ndarray) -> tuple[np.ndarray, Solver]:
+    factor = cholesky(hessian)
+    return dpotrs(factor, -gradient, 1)[0], lambda vector: dpotrs(factor, vector, 1)[0]
 
 
 def _solve(
@@ -63,11 +74,11 @@ def _solve(
     quadrics: Sequence[Quadric],
     multipliers: list[float],
     level: int,
+    inner: Inner,
 ) -> tuple[np.ndarray, Solver]:
     """The step under quadrics[level:], and how fast it falls as a given vector is added to the gradient."""
     if level == len(quadrics):
-        solve = _factor(hessian)
-        return solve(-gradient), solve
+        return inner(gradient, hessian)
 
     quadric, mu = quadrics[level], multipliers[level]
     start_excess, start_normal = quadric.excess(theta)
@@ -75,7 +86,7 @@ def _solve(
     for _ in range(_ROOT_ITERATIONS):
         multipliers[level] = mu
         model = gradient + mu * start_normal, hessian + mu * quadric.hessian
-        step, solve = _solve(*model, theta, quadrics, multipliers, level + 1)
+        step, solve = _solve(*model, theta, quadrics, multipliers, level + 1, inner)
         normal = start_normal + quadric.hessian.dot(step)
         excess = start_excess + 0.5 * float(step.dot(start_normal + normal))
         if mu == 0 and excess <= _BOUNDARY:

@@ -7,7 +7,7 @@ import numpy as np
 from .._models.checks import match_classes
 from .._models.classifiers import LogisticRegression
 from .._problem.constraints import as_constraints
-from .conic import Report, Unknowns, compare, cp
+from .conic import Report, Unknowns, compare, cp, penalty
 
 
 def signs_and_weights(estimator: Any, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,6 +27,6 @@ def check_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray)
     losses = cp.logistic(-margins) if isinstance(estimator, LogisticRegression) else cp.pos(1 - margins)
     objective = (weights / total) @ losses
     if np.isfinite(estimator.C):
-        objective += cp.sum_squares(unknowns.w) / (2 * estimator.C * total)
+        objective += penalty(unknowns.w, estimator.l1_ratio) / (estimator.C * total)
     rarer_share = np.bincount(signs > 0, weights).min() / total
     return compare(estimator, unknowns, objective, as_constraints(estimator.constraints), rarer_share)

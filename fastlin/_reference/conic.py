@@ -50,19 +50,21 @@ class Report:
 class Unknowns:
     """The unknowns w and b. Inside they act on standardised columns, which conic solvers need."""
 
-    def __init__(self, X: np.ndarray, has_intercept: bool) -> None:
+    def __init__(self, X: np.ndarray, has_intercept: bool, unit: float = 1.0, is_positive: bool = False) -> None:
+        """`scores` is in multiples of `unit`."""
+        self.unit, self.is_positive = unit, is_positive
         self._centre = X.mean(axis=0) if has_intercept else np.zeros(X.shape[1])
         spread = np.sqrt(np.mean((X - self._centre) ** 2, axis=0))
         self._scale = np.maximum(spread, 1.0)
-        self._slopes, self._level = cp.Variable(X.shape[1]), cp.Variable()
-        self.w = self._slopes / self._scale
+        self._slopes, self._level = cp.Variable(X.shape[1], nonneg=is_positive), cp.Variable()
+        self.w = self._slopes / (self._scale / unit)
         self.scores = (X - self._centre) / self._scale @ self._slopes
         if has_intercept:
             self.scores = self.scores + self._level
 
     def set(self, coef: np.ndarray, intercept: float) -> None:
-        self._slopes.value = coef * self._scale
-        self._level.value = float(intercept + coef.astype(np.longdouble) @ self._centre)
+        self._slopes.value = (np.maximum(coef, 0) if self.is_positive else coef) * self._scale / self.unit
+        self._level.value = float(intercept + coef.astype(np.longdouble) @ self._centre) / self.unit
 
     def pull_inside(self, constraints: tuple[Constraint, ...]) -> None:
         """A solver's tolerance must not buy it a lower objective."""
@@ -70,7 +72,7 @@ class Unknowns:
             assert isinstance(constraint, Ball | Ellipsoid)
             size = set_size(constraint, self.w).value
             if size > 1:
-                self._slopes.value = constraint.project(self.w.value) * self._scale
+                self._slopes.value = constraint.project(self.w.value) * self._scale / self.unit
 
 
 def set_size(constraint: Constraint, w: cp.Expression) -> cp.Expression:
@@ -81,6 +83,12 @@ def set_size(constraint: Constraint, w: cp.Expression) -> cp.Expression:
     root = np.linalg.cholesky(constraint.sigma)
     offset = np.linalg.solve(root, constraint.c / 2)
     return cp.norm(root.T @ w + offset) / np.sqrt(1 + offset @ offset)
+
+
+def penalty(w: cp.Expression, l1_ratio: float, factors: np.ndarray | float = 1.0) -> cp.Expression:
+    """P(w), with a factor on each coefficient's terms."""
+    l1, ridge = cp.norm1(cp.multiply(factors, w)), cp.sum_squares(cp.multiply(np.sqrt(factors), w)) / 2
+    return l1 if l1_ratio == 1 else ridge if l1_ratio == 0 else l1_ratio * l1 + (1 - l1_ratio) * ridge
 
 
 def _solve(problem: cp.Problem, model: Unknowns, constraints: tuple[Constraint, ...]) -> tuple[float, str, float]:
@@ -106,18 +114,24 @@ def _solve(problem: cp.Problem, model: Unknowns, constraints: tuple[Constraint, 
 
 
 def compare(
-    estimator: Any, unknowns: Unknowns, objective: cp.Expression, constraints: tuple[Constraint, ...], typical: float
+    estimator: Any,
+    unknowns: Unknowns,
+    objective: cp.Expression,
+    constraints: tuple[Constraint, ...],
+    typical: float,
+    scale: float = 1.0,
 ) -> Report:
-    """Minimise a mean over the rows, and judge the estimator by it. `typical` is a constant model's objective."""
+    """Judge the estimator by `scale` times a mean over the rows. `typical` is that mean for a constant model."""
     n, sizes = unknowns.scores.size, [set_size(constraint, unknowns.w) for constraint in constraints]
     # Conic solvers are most accurate when each row's cost is near 1.
     problem = cp.Problem(cp.Minimize(n * objective), [size <= 1 for size in sizes])
     total, solver, seconds = _solve(problem, unknowns, constraints)
     unknowns.set(estimator.coef_.ravel(), float(np.ravel(estimator.intercept_)[0]))
-    violation = max([0.0, *(float(size.value) - 1 for size in sizes)])
-    ours, reference = float(objective.value), total / n
+    negative_share = unknowns.is_positive * -estimator.coef_.min() / (np.abs(estimator.coef_).max() or 1.0)
+    violation = max([0.0, float(negative_share), *(float(size.value) - 1 for size in sizes)])
+    ours, reference = scale * float(objective.value), scale * total / n
     return Report(
-        is_confirmed(estimator.result_, ours, reference, violation, typical),
+        is_confirmed(estimator.result_, ours, reference, violation, scale * typical),
         ours,
         reference,
         violation,

@@ -9,8 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.dense import DenseDesign
-from .._kernels.kink import CARRY, LOSS, MEAN_MOVE, intercept_room, kink_sums, line_sums, mark_near, start_line
-from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS
+from .._kernels.kink import (
+    CARRY,
+    LOSS,
+    MEAN_MOVE,
+    MULTIPLIER,
+    RESIDUAL,
+    intercept_room,
+    kink_sums,
+    line_sums,
+    mark_near,
+    start_line,
+)
+from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS, TARGET, WEIGHT
 
 Lows = tuple[float, float]
 
@@ -38,6 +49,12 @@ class Band:
         scalars = sums[SCALARS, : MEAN_MOVE + 1].tolist()
         self.loss, self.slack, self.band_rows, self.mean_move = scalars
         self.gradient, self.magnitude = sums[GRADIENT, :p], sums[MAGNITUDE, :p]
+
+    def duals(self) -> np.ndarray:
+        """−ℓu, where no rows are parked."""
+        t, weights, r, a = self.design.state[[TARGET, WEIGHT, RESIDUAL, MULTIPLIER], : self.design.n]
+        lo = np.where(t < 0, *self.lows)
+        return -weights * np.clip(a + r * (1 / self.h), lo, lo + 1)
 
     def gram(self, scale: float) -> np.ndarray:
         """Aᵀ diag(ℓ) A over the rows in the band, times `scale`."""

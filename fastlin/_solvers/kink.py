@@ -8,6 +8,7 @@ rows find any that crossed it.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from .._problem.result import ROUNDING, Progress
 from .band import Band, Lows
 from .newton import minimise, start
 from .rounds import Rounds
+from .tidy import prefer, tidy
 
 HINGE: Lows = -1.0, 0.0
 
@@ -48,24 +50,21 @@ def loss_at(problem: Problem, theta: np.ndarray, lows: Lows = HINGE) -> float:
 def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE, unit: float = 1.0) -> Progress:
     """`unit` is the size of a typical residual."""
     progress = start(problem, tol, max_iter)
+    if problem.constant_objective == 0:
+        return progress
     rounds = _warm_rounds(problem, lows, unit)
     whole = rounds.band
     minimise(problem, KinkDescent(rounds), progress)
-    if problem.design.intercept and progress.is_certified:
-        _centre_intercept(problem, whole, progress, unit)
+    if progress.is_certified:
+        loss = partial(loss_at, problem, lows=lows)
+        tidy(problem, progress, rounds.metric, loss)
+        if problem.design.intercept:
+            # Of equally good intercepts take the middle one, so that the order of the rows does not choose.
+            if whole.theta is not progress.theta:
+                whole.expand(progress.theta, 0.0, RESET, whole.h, wants_hessian=False)
+            if shift := whole.flat_middle(1e-9 * unit):
+                prefer(problem, progress, np.append(progress.theta[:-1], progress.theta[-1] + shift), loss)
     return progress
-
-
-def _centre_intercept(problem: Problem, whole: Band, progress: Progress, unit: float) -> None:
-    """Of equally good intercepts take the middle one, so that the order of the rows does not choose."""
-    if whole.theta is not progress.theta:
-        whole.expand(progress.theta, 0.0, RESET, whole.h, wants_hessian=False)
-    if shift := whole.flat_middle(1e-9 * unit):
-        theta = progress.theta.copy()
-        theta[-1] += shift
-        objective = loss_at(problem, theta, whole.lows) + problem.regulariser.penalty(theta)
-        if objective - progress.bound <= progress.allowed_gap:
-            progress.move_to(theta, objective)
 
 
 def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
@@ -92,7 +91,7 @@ def _rough_fit(rounds: Rounds) -> np.ndarray:
         step = rounds.problem.regulariser.newton_step(band.theta, band.gradient, rounds.hessian)
         length, _ = rounds.search(step)
         is_solved = rounds.is_solved(step, length)
-        if is_solved and (band.band_rows < 100 * band.design.p or band.h < 0.05 * rounds.unit):
+        if is_solved and (band.band_rows < 100 * band.design.p or band.h < 0.05 * min(rounds.unit, 2 * band.loss)):
             return band.theta + length * step.direction
         rounds.move(step, length, is_solved)
     return band.theta
@@ -126,6 +125,9 @@ class KinkDescent:
         if band.slack - step.slope > 1e3 * progress.allowed_gap and progress.iterations_left > 1:
             return None
         return Minorant(band.theta, band.loss - band.slack, band.gradient, band.magnitude)
+
+    def duals(self, minorant: Minorant) -> np.ndarray:
+        return self._whole.duals()
 
     def advance(self, step: Step, progress: Progress) -> bool:
         rounds, allowed = self._rounds, progress.allowed_gap
@@ -174,7 +176,7 @@ class KinkDescent:
                     self._repark(hidden)
                 elif runs_away:
                     self._reach *= 2
-        elif ends_round and size > _LEAST_TO_PARK and not self._polish_steps:
+        elif ends_round and size > _LEAST_TO_PARK and not (self._polish_steps or rounds.problem.keeps_duals):
             self._margin, self._parked_slack = 0.15 * old_h, whole.slack
             self._park(length * step.direction, 3.0)
 

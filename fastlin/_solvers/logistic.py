@@ -9,17 +9,20 @@ by at most ½κ(1 + m)·sᵀHs, and the columns' ranges bound max|δ|.
 """
 
 import math
+from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from .._kernels.logistic import MAX_POINTS, SAMPLED_WEIGHT, logistic_sums
-from .._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS
+from .._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS, TARGET, WEIGHT
 from .._problem.certificate import Minorant
 from .._problem.problem import Problem
 from .._problem.regulariser import Step
 from .._problem.result import ROUNDING, Progress
 from .newton import minimise, start
 from .separation import margin_extremes, separating_direction
+from .tidy import tidy
 
 NO_HESSIAN, NO_GRADIENT = 0, -1
 
@@ -56,10 +59,14 @@ def loss_at(problem: Problem, theta: np.ndarray) -> float:
 def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
     design, progress = problem.design, start(problem, tol, max_iter)
     stride = max(1, min(design.n // (_HESSIAN_ROWS_PER_COLUMN * design.p), design.p // _COLUMNS_PER_STRIDE))
+    if problem.keeps_duals:  # which take an exact Hessian for granted
+        stride = 1
     descent = LogisticDescent(problem, _sample_fit(problem), stride, _rough_stride(problem))
     if not descent.objective <= problem.constant_objective * (1 + ROUNDING):  # the sample missed an outlier
         descent = LogisticDescent(problem, problem.constant_model(), stride)
     minimise(problem, descent, progress)
+    if progress.is_certified and progress.separating_direction is None:
+        tidy(problem, progress, descent.hessian, partial(loss_at, problem))
     return progress
 
 
@@ -121,6 +128,12 @@ class LogisticDescent:
         # The tangent, taken as exact: a vanishing slope must not certify a loss that may have no minimum.
         return Minorant(self.theta, self.loss, self.gradient, 0 * self._magnitude)
 
+    def duals(self, minorant: Minorant) -> np.ndarray:
+        design = self.problem.design
+        y, weights = design.state[[TARGET, WEIGHT], : design.n]
+        wrong = expit(-y * design.scores(self.theta))
+        return weights * wrong * ((1 - wrong) * design.scores(minorant.theta - self.theta) - y)
+
     def advance(self, step: Step, progress: Progress) -> bool:
         if progress.separating_direction is not None:
             return False
@@ -177,7 +190,7 @@ class LogisticDescent:
 def _rough_stride(problem: Problem) -> int:
     """Far from the optimum, a costly Hessian need not be accurate."""
     n, p = problem.design.n, problem.design.p
-    return max(1, n // (_ROUGH_ROWS_PER_COLUMN * p)) if p >= _COSTLY_COLUMNS else 1
+    return max(1, n // (_ROUGH_ROWS_PER_COLUMN * p)) if p >= _COSTLY_COLUMNS and not problem.keeps_duals else 1
 
 
 def _bfgs_update(hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndarray) -> np.ndarray:

@@ -22,6 +22,9 @@ class Descent(Protocol):
     def minorant(self, step: Step, progress: Progress) -> Minorant | None:
         """An affine function below the loss, if one is at hand."""
 
+    def duals(self, minorant: Minorant) -> np.ndarray:
+        """The rows' values u for which the minorant's slope is Aᵀu."""
+
     def advance(self, step: Step, progress: Progress) -> bool:
         """Move along the step and expand again; or return False, if there is nothing left to gain."""
 
@@ -33,7 +36,10 @@ def minimise(problem: Problem, descent: Descent, progress: Progress) -> None:
         progress.offer(descent.theta, objective)
         step = regulariser.newton_step(descent.theta, gradient, hessian)
         if (minorant := descent.minorant(step, progress)) is not None:
-            progress.raise_bound(lower_bound(problem, minorant, step.multipliers))
+            bound = lower_bound(problem, minorant, step.multipliers)
+            if problem.keeps_duals and bound >= progress.bound:
+                progress.duals = descent.duals(minorant)
+            progress.raise_bound(bound)
         progress.record()
         if progress.iterations_left == 0 or not descent.advance(step, progress):
             return

@@ -57,14 +57,14 @@ class Rounds:
         rise, bend = band.start_line(step.direction, first := min(1.0, limit))
         if step.slope >= 0:  # rounding hides the descent, but the step still refines the dual values
             return first * (rise <= ROUNDING * self.problem.constant_objective), False
-        ridge = 2 * regulariser.penalty(step.direction)
+        ridge = 2 * regulariser.ridge_term(step.direction)
 
         def derivatives(length: float) -> tuple[float, float]:
             rise_there, bend_there = (rise, bend) if length == first else band.along_line(length)
             return step.slope + rise_there + length * ridge, bend_there + ridge
 
         # Going past the full step throws rows out of the band, so it pays only where little curvature is left.
-        longest = first if regulariser.quadrics or bend + ridge > 0.2 * -step.slope else limit
+        longest = limit if regulariser.is_smooth and bend + ridge <= 0.2 * -step.slope else first
         length = exact_length(step.slope, derivatives, first, longest)
         return length, length == limit
 

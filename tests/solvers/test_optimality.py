@@ -48,6 +48,7 @@ def random_problem(kind, seed):
     is_bounded = constraints or kind is HingeClassifier
     model = kind(
         C=rng.choice([0.01, 1, 100, np.inf if is_bounded else 1]),
+        l1_ratio=rng.choice([0, 0, 0.5, 1]),
         constraints=constraints,
         class_weight=[None, "balanced", {True: 3}][rng.integers(3)],
         fit_intercept=rng.random() < 0.85,
@@ -80,7 +81,12 @@ def test_shortcuts_for_large_data_keep_the_optimum(kind, seed):
     X, signal = awkward_columns(rng, 600, 14)
     X[rng.integers(600), 3] *= 1e3
     y = signal + rng.standard_normal(600) > 0.5
-    settings = {"constraints": Ball(0.3) if seed % 2 else None, "class_weight": "balanced"}
+    settings = {
+        "constraints": Ball(0.3) if seed % 2 else None,
+        "class_weight": "balanced",
+        "l1_ratio": seed % 3 / 2,
+        "C": 1e-3,
+    }
     small = quiet_fit(kind(**settings), X, y, np.full(600, 200))
     assert reference.check(small, X, y, np.full(600, 200)).ok
     large = quiet_fit(kind(**settings), np.repeat(X, 200, axis=0), np.repeat(y, 200)).result_
@@ -89,7 +95,16 @@ def test_shortcuts_for_large_data_keep_the_optimum(kind, seed):
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
-@pytest.mark.parametrize("settings", [{}, {"C": np.inf, "constraints": Ball(0.2)}, {"fit_intercept": False}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"C": np.inf, "constraints": Ball(0.2)},
+        {"fit_intercept": False},
+        {"l1_ratio": 1},
+        {"l1_ratio": 0.3, "constraints": Ball(0.1)},
+    ],
+)
 def test_wide_data(kind, settings):
     X, y = noisy_classes(25, 200)
     X[1], y[1] = X[0], 1 - y[0]
@@ -119,3 +134,13 @@ def test_coefficients_equal_scikit_learns():
         np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=tolerance)
         np.testing.assert_allclose(ours.intercept_, theirs.intercept_, atol=tolerance)
     np.testing.assert_allclose(pairs[0][0].predict_proba(X), pairs[0][1].predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("name", ["bundled loans", "German credit", "leukemia"])
+def test_an_l1_penalty_gives_exact_zeros_on_real_sets(kind, name):
+    X, y = datasets.classification(name)
+    X = datasets.standardised(X)
+    model = kind(l1_ratio=1, C=20 / len(y), class_weight="balanced").fit(X, y)
+    assert reference.check(model, X, y).ok
+    assert 0 < np.count_nonzero(model.coef_) == np.count_nonzero(np.abs(model.coef_) > 1e-9) < X.shape[1]

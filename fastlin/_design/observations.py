@@ -1,0 +1,107 @@
+"""X, y and the weights of a least-squares problem, and the passes that it needs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .._kernels.linear import moment_sums
+from .._kernels.sweep import TARGET, WEIGHT
+from .dense import ALL_ROWS, NO_STATE, Crew, DenseDesign, new_state
+from .survey import SMALLEST_SPREAD, check_range, median_row
+from .table import Table
+from .threads import map_in_order
+
+_BLOCK_VALUES = 1 << 17  # of X, in a block that NumPy works on
+
+
+@dataclass(frozen=True)
+class Observations:
+    """`y` and `weights` have an entry for each row of the table, and `rows` lists those that count (empty: all).
+
+    With an intercept, everything is computed about `centre` and `y_centre`, which lie within the data.
+    """
+
+    table: Table
+    rows: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    intercept: bool
+    centre: np.ndarray
+    y_centre: float
+    n_threads: int
+    reads: list[int] = field(default_factory=list)  # of rows, shared with the parts
+
+    @classmethod
+    def of(
+        cls, table: Table, rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None, intercept: bool, n_threads: int
+    ) -> "Observations":
+        if not intercept:
+            return cls(table, rows, y, weights, False, np.zeros(table.shape[1]), 0.0, n_threads)
+        few = np.sort((y[rows] if rows.size else y)[:: -(-(rows.size or table.n) // 31)])
+        return cls(table, rows, y, weights, True, median_row(table, rows), float(few[few.size // 2]), n_threads)
+
+    @property
+    def n(self) -> int:
+        return self.rows.size or self.table.n
+
+    @property
+    def d(self) -> int:
+        return self.table.shape[1]
+
+    @property
+    def blas_dimension(self) -> int:
+        """The side of a square as large as the blocks of X that BLAS will see."""
+        return max(self.d, int((self.n * self.d) ** 0.5))
+
+    @property
+    def accesses(self) -> float:
+        return sum(self.reads) / self.n
+
+    def part(self, picked: slice | np.ndarray) -> "Observations | None":
+        """Some rows of the table, or None if none of them counts."""
+        if isinstance(picked, slice) and not self.rows.size:
+            weights = None if self.weights is None else self.weights[picked]
+            return replace(self, table=self.table.span(picked.start, picked.stop), y=self.y[picked], weights=weights)
+        rows = np.arange(picked.start, picked.stop) if isinstance(picked, slice) else np.array(picked, np.int64)
+        rows = rows if self.weights is None else rows[self.weights[rows] > 0]
+        return replace(self, rows=rows) if rows.size else None
+
+    def targets(self) -> tuple[np.ndarray, np.ndarray]:
+        """y − y_centre and the weights, of the rows that count."""
+        kept = self.rows if self.rows.size else slice(None)
+        return self.y[kept] - self.y_centre, np.ones(self.n) if self.weights is None else self.weights[kept]
+
+    def moments(self) -> np.ndarray:
+        """The weighted Gram matrix of [X − centre, 1, y − y_centre], from one read that also checks X."""
+        state, kept = new_state(2, self.n), self.rows if self.rows.size else slice(None)
+        np.subtract(self.y[kept], self.y_centre, out=state[TARGET, : self.n])
+        state[WEIGHT, : self.n] = 1.0 if self.weights is None else self.weights[kept]
+        design = DenseDesign(self.table, self.centre, self.rows, state, Crew(self.d + 1, self.n_threads))
+        with np.errstate(invalid="ignore", over="ignore"):
+            moments = design.gram(design.sweep(moment_sums, design.p, 1.0), 1.0, with_targets=True)
+        self.reads.append(self.n)
+        self.check_spreads(np.sqrt(moments.diagonal()[: self.d] / moments[self.d, self.d]))
+        return moments
+
+    def check_spreads(self, spreads: np.ndarray) -> None:
+        """Refuse X unless the root mean squares of its columns are usable, or truly 0."""
+        for j in np.flatnonzero(spreads < SMALLEST_SPREAD).tolist():
+            column = self.table.column(j)
+            spreads[j] = np.ptp(np.append(column[self.rows] if self.rows.size else column, self.centre[j]))
+        check_range(self.table, spreads)
+
+    def map_blocks(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Iterator[Any]:
+        """`function(X − centre, y − y_centre, weights)` for each block of rows. It may overwrite the first."""
+        size, (y, weights) = max(2 * self.d, _BLOCK_VALUES // self.d), self.targets()
+
+        def on_block(start: int) -> Any:
+            block = slice(start, min(start + size, self.n))
+            table = self.table if self.rows.size else self.table.span(block.start, block.stop)
+            rows = self.rows[block] if self.rows.size else ALL_ROWS
+            X = DenseDesign(table, self.centre, rows, NO_STATE, Crew(self.d, 1)).centred()
+            return function(X, y[block], weights[block])
+
+        self.reads.append(self.n)
+        return map_in_order(on_block, range(0, self.n, size), self.n_threads)

@@ -1,0 +1,96 @@
+"""Bayesian ridge regression."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._design.dense import ALL_ROWS
+from .._design.observations import Observations
+from .._design.threads import serial_blas, thread_count
+from .._solvers import ridge
+from .._solvers.evidence import best_variances
+from .base import LinearRegressor, fitted_table
+from .checks import check_limits, is_number, observe, require
+from .ridge import ridge_fit
+
+
+class BayesianRidge(LinearRegressor):
+    """The posterior of w under wⱼ ~ N(0, τ²) and noise ~ N(0, σ²), with a flat prior on the intercept.
+
+    `coef_` and `result_` are those of `Ridge(alpha=σ²/τ²)`.
+
+    Parameters
+    ----------
+    prior_variance, noise_variance : τ² and σ². One that is None is chosen to maximise the evidence.
+
+    Attributes
+    ----------
+    prior_variance_, noise_variance_ : the variances used.
+    alpha_ : σ²/τ². (scikit-learn's `alpha_` is 1/σ².)
+    sigma_ : the posterior covariance of w.
+    """
+
+    def __init__(
+        self,
+        *,
+        prior_variance: float | None = None,
+        noise_variance: float | None = None,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.prior_variance = prior_variance
+        self.noise_variance = noise_variance
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """A sample weight of k counts as k observations, so weights that sum to 1 are one observation."""
+        check_limits(self.fit_intercept, self.tol)
+        given = {"prior_variance": self.prior_variance, "noise_variance": self.noise_variance}
+        for name, value in given.items():
+            require(name, value, value is None or is_number(value, 1e-150, 1e150), "None or a finite number above 0")
+        data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        with serial_blas(data.blas_dimension):
+            spectrum = ridge.Spectrum.of(ridge.reduced(data))
+            total = spectrum.problem.total
+            if self.noise_variance is None and total - data.intercept < 1e-9:
+                raise ValueError(
+                    f"The noise cannot be estimated from 1 sample or less, and the weights sum to {total:g}. Scale "
+                    "them to count observations, or give noise_variance."
+                )
+            alpha, noise = best_variances(spectrum, total - data.intercept, *given.values())
+            solution = spectrum.solution(alpha)
+        self.alpha_, self.noise_variance_ = alpha, noise
+        self.prior_variance_ = self.prior_variance or noise / alpha
+        # The covariance in factors, since for wide X it would dwarf the data.
+        self.axes_, self.axis_variances_ = spectrum.V, noise / (spectrum.sizes**2 + alpha)
+        self.feature_mean_, self.level_variance_ = spectrum.problem.x_mean, data.intercept * noise / total
+        return self._keep(X, ridge_fit(solution, data, self.tol))
+
+    @property
+    def sigma_(self) -> np.ndarray:
+        rank, d = self.axes_.shape
+        unseen = self.prior_variance_ * (np.eye(d) - self.axes_.T @ self.axes_) if rank < d else 0.0
+        return self.axes_.T * self.axis_variances_ @ self.axes_ + unseen
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The predictive mean and, if asked, the standard deviation of a new observation."""
+        means = self._scores(X)
+        if not return_std:
+            return means
+
+        def variances(centred: np.ndarray, *_: np.ndarray) -> np.ndarray:
+            along = centred @ self.axes_.T
+            seen = along**2 @ self.axis_variances_
+            if len(self.axes_) == centred.shape[1]:
+                return seen
+            return seen + self.prior_variance_ * np.square(centred - along @ self.axes_).sum(axis=1)
+
+        threads = thread_count(self.n_jobs)
+        data = Observations(fitted_table(self, X), ALL_ROWS, means, None, True, self.feature_mean_, 0.0, threads)
+        with serial_blas(data.blas_dimension):
+            spread = np.concatenate(list(data.map_blocks(variances)))
+        return means, np.sqrt(spread + self.level_variance_ + self.noise_variance_)

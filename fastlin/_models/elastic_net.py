@@ -1,0 +1,117 @@
+"""The elastic net and the lasso."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._design.observations import Observations
+from .._design.threads import serial_blas
+from .._problem.result import direct_result
+from .._solvers.elastic_net import Net
+from .base import LinearRegressor
+from .checks import check_alpha, check_limits, observe
+from .fitting import Fit
+from .paths import Path, as_ridge, check_net, open_path, point_result
+
+
+class ElasticNetModel(LinearRegressor):
+    l1_ratio: Any
+    penalty_factor: ArrayLike | None
+    positive: bool
+    fit_intercept: bool
+    max_iter: int
+
+    def _observe(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Observations:
+        check_limits(self.fit_intercept, self.tol, self.max_iter)
+        return observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+
+    def _net(self, l1_ratio: float, d: int) -> Net:
+        return check_net(l1_ratio, self.penalty_factor, self.positive, self.max_iter, d)
+
+    def _fit_at(self, data: Observations, path: Path, net: Net, alpha: float) -> Fit:
+        (point,) = path.points(np.array([alpha]))
+        intercept, result = (
+            path.y_mean - float(path.x_mean @ point.coef),
+            point_result(point, path, net, self.tol, data.accesses),
+        )
+        return Fit(point.coef, intercept, result, max(point.iterations, 1), path.x_std())
+
+
+class ElasticNet(ElasticNetModel):
+    """Minimises Σℓᵢrᵢ²/(2Σℓᵢ) + alpha·(l1_ratio·‖w‖₁ + ½(1 − l1_ratio)·‖w‖²).
+
+    Parameters
+    ----------
+    penalty_factor : a factor of 0 or more on each feature's share of the penalty. They are not rescaled.
+    positive : keep every coefficient at 0 or above.
+    warm_start : start from the last fit's coefficients.
+    fit_intercept, tol, max_iter, n_jobs : as in `LogisticRegression`.
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        l1_ratio: float = 0.5,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        warm_start: bool = False,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.warm_start = warm_start
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """A sample weight of k counts as k copies of the row."""
+        alpha, data = check_alpha(self.alpha), self._observe(X, y, sample_weight)
+        net = self._net(self.l1_ratio, data.d)
+        with serial_blas(data.blas_dimension):
+            if (solved := as_ridge(data, net, alpha)) is not None:
+                (coef, intercept, *objectives, x_std), factor = solved
+                objective, bound, constant = (factor * value for value in objectives)
+                fit = Fit(coef, intercept, direct_result(objective, bound, constant, self.tol, data.accesses), 1, x_std)
+            else:
+                path = open_path(data, net)
+                if self.warm_start and getattr(self, "n_features_in_", None) == data.d:
+                    path.start_from(np.maximum(self.coef_, 0.0) if net.positive else self.coef_)
+                fit = self._fit_at(data, path, net, alpha)
+        return self._keep(X, fit)
+
+
+class Lasso(ElasticNet):
+    """`ElasticNet` with `l1_ratio=1`: minimises Σℓᵢrᵢ²/(2Σℓᵢ) + alpha·‖w‖₁."""
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1.0,
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        warm_start: bool = False,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            alpha=alpha,
+            l1_ratio=1.0,
+            penalty_factor=penalty_factor,
+            positive=positive,
+            warm_start=warm_start,
+            fit_intercept=fit_intercept,
+            tol=tol,
+            max_iter=max_iter,
+            n_jobs=n_jobs,
+        )

@@ -1,0 +1,141 @@
+"""The elastic net and the lasso at the best alpha of a path, by cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
+
+from .._design.observations import Observations
+from .._design.threads import serial_blas
+from .._solvers.elastic_net import Net
+from .base import warn_unless_optimal
+from .checks import check_numbers, require
+from .elastic_net import ElasticNetModel
+from .folds import Folds
+from .paths import alpha_grid, open_path, worst_result
+
+
+class ElasticNetCV(ElasticNetModel):
+    """`ElasticNet` at the alpha, and the l1_ratio, of least cross-validated mean squared error.
+
+    Parameters
+    ----------
+    l1_ratio : one value or several.
+    alphas, eps : as in `enet_path`.
+    cv : a number of unshuffled folds (5 by default), a scikit-learn splitter, or (train, test) pairs.
+    rule : "min", or "1se" for the largest alpha whose error is within one standard error of the least.
+    verbose : show a progress bar.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_ : the choice.
+    alphas_, mse_path_ : the alphas, and the error at each in each fold. Several l1_ratio add a first axis.
+    """
+
+    alphas_: np.ndarray
+    mse_path_: np.ndarray
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: float | ArrayLike = 0.5,
+        alphas: int | ArrayLike = 100,
+        eps: float = 1e-3,
+        cv: Any = None,
+        rule: str = "min",
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        verbose: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.l1_ratio = l1_ratio
+        self.alphas = alphas
+        self.eps = eps
+        self.cv = cv
+        self.rule = rule
+        self.penalty_factor = penalty_factor
+        self.positive = positive
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Rows are held out whole, with their weight. `groups` goes to the splitter."""
+        require("rule", self.rule, self.rule in ("min", "1se"), "'min' or '1se'")
+        data = self._observe(X, y, sample_weight)
+        nets = [self._net(ratio, data.d) for ratio in check_numbers("l1_ratio", self.l1_ratio).tolist()]
+        with serial_blas(data.blas_dimension):
+            folds = Folds(data, self.cv, X, groups)
+            grids = np.array(
+                [alpha_grid(open_path(data, net, folds.known), net, self.alphas, self.eps) for net in nets]
+            )
+            errors = self._errors(data, folds, nets, grids)
+            means = errors.mean(axis=2)
+            ratio, best = np.unravel_index(means.argmin(), means.shape)
+            if self.rule == "1se":
+                require("rule", self.rule, len(folds) > 1, "'min' with a single split")
+                standard_error = errors[ratio, best].std(ddof=1) / len(folds) ** 0.5
+                best = (means[ratio] <= means[ratio, best] + standard_error).argmax()
+            net, alpha = nets[ratio], float(grids[ratio, best])
+            fit = self._fit_at(data, open_path(data, net, folds.known), net, alpha)
+        self.alpha_, self.l1_ratio_ = alpha, net.l1_ratio
+        self.alphas_, self.mse_path_ = (grids, errors) if len(nets) > 1 else (grids[0], errors[0])
+        return self._keep(X, fit)
+
+    def _errors(self, data: Observations, folds: Folds, nets: list[Net], grids: np.ndarray) -> np.ndarray:
+        """By l1_ratio, alpha and fold."""
+        errors, results = np.empty((*grids.shape, len(folds))), []
+        with tqdm(total=errors.size, unit="fit", disable=not self.verbose) as bar:
+            for k, fold in enumerate(folds):
+                for ratio, (net, grid) in enumerate(zip(nets, grids, strict=True)):
+                    path, points = open_path(fold.train or data, net, fold.known), []
+                    for point in path.points(grid):
+                        points.append(point)
+                        bar.update()
+                    coefs = np.array([point.coef for point in points])
+                    errors[ratio, :, k] = fold.errors(coefs, path.y_mean - coefs @ path.x_mean)
+                    results.append(worst_result(points, path, net, self.tol))
+        warn_unless_optimal(max(results, key=lambda result: result.gap), self.tol, stacklevel=4)
+        return errors
+
+
+class LassoCV(ElasticNetCV):
+    """`ElasticNetCV` with `l1_ratio=1`."""
+
+    def __init__(
+        self,
+        *,
+        alphas: int | ArrayLike = 100,
+        eps: float = 1e-3,
+        cv: Any = None,
+        rule: str = "min",
+        penalty_factor: ArrayLike | None = None,
+        positive: bool = False,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        verbose: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            l1_ratio=1.0,
+            alphas=alphas,
+            eps=eps,
+            cv=cv,
+            rule=rule,
+            penalty_factor=penalty_factor,
+            positive=positive,
+            fit_intercept=fit_intercept,
+            tol=tol,
+            max_iter=max_iter,
+            verbose=verbose,
+            n_jobs=n_jobs,
+        )

@@ -1,0 +1,136 @@
+"""Elastic-net paths, and the identity that turns an elastic net into a lasso."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm.auto import tqdm
+
+from .._design.columns import WideColumns
+from .._design.dense import ALL_ROWS
+from .._design.observations import Observations
+from .._design.table import as_table
+from .._design.threads import serial_blas
+from .._problem.result import Result, direct_result
+from .._problem.squares import Covariances
+from .._solvers import ridge
+from .._solvers.elastic_net import Net, Point, TallPath
+from .._solvers.wide_net import WidePath
+from .base import warn_unless_optimal
+from .checks import (
+    check_l1_ratio,
+    check_limits,
+    check_numbers,
+    check_target,
+    is_number,
+    numeric_target,
+    observe,
+    require,
+)
+from .folds import is_tall
+
+Path = TallPath | WidePath
+
+
+def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, d: int) -> Net:
+    check_l1_ratio(l1_ratio)
+    require("positive", positive, isinstance(positive, bool | np.bool_), "True or False")
+    factors = np.ones(d) if penalty_factor is None else check_numbers("penalty_factor", penalty_factor)
+    require("penalty_factor", penalty_factor, factors.size == d, f"one number for each of the {d} features")
+    return Net(float(l1_ratio), factors, bool(positive), int(max_iter))
+
+
+def open_path(data: Observations, net: Net, known: Covariances | None = None) -> Path:
+    if known is None and not is_tall(data):
+        return WidePath(WideColumns(data), net)
+    return TallPath(known or Covariances.of(data, data.moments()), net)
+
+
+def alpha_grid(path: Path, net: Net, alphas: Any, eps: Any) -> np.ndarray:
+    """The given alphas, largest first; or that many, from the first at which a coefficient moves to eps of it."""
+    if not isinstance(alphas, Integral):
+        return np.sort(check_numbers("alphas", alphas))[::-1]
+    require("alphas", alphas, int(alphas) > 0, "a count above 0, or the values themselves")
+    require("eps", eps, is_number(eps, 1e-100, 1), "a number above 0 and at most 1")
+    require("alphas", alphas, net.l1_ratio > 0, "the values themselves when l1_ratio=0, which has no first alpha")
+    first = path.first_alpha() or 1e-15  # where no coefficient can move, any alpha will do
+    return first * float(eps) ** np.linspace(0, 1, int(alphas))
+
+
+def point_result(point: Point, path: Path, net: Net, tol: float, accesses: float) -> Result:
+    return direct_result(point.objective, point.bound, path.yy / 2, tol, accesses, point.iterations >= net.max_iter)
+
+
+def worst_result(points: list[Point], path: Path, net: Net, tol: float) -> Result:
+    worst = max(points, key=lambda point: (point.objective - point.bound) / (max(point.objective, 5e-7 * path.yy) or 1))
+    return point_result(worst, path, net, tol, 0.0)
+
+
+def _path_points(path: Path, alphas: np.ndarray, verbose: bool) -> Iterator[Point]:
+    points = path.points(alphas)
+    return iter(tqdm(points, total=alphas.size, unit="alpha")) if verbose else points
+
+
+def enet_path(
+    X: Any,
+    y: ArrayLike,
+    *,
+    l1_ratio: float = 0.5,
+    eps: float = 1e-3,
+    alphas: int | ArrayLike = 100,
+    sample_weight: ArrayLike | None = None,
+    penalty_factor: ArrayLike | None = None,
+    positive: bool = False,
+    fit_intercept: bool = False,
+    return_n_iter: bool = False,
+    tol: float = 1e-8,
+    max_iter: int = 1000,
+    verbose: bool = False,
+    n_jobs: int | None = None,
+) -> tuple[Any, ...]:
+    """`ElasticNet` along a path: the alphas (largest first), the coefficients (features × alphas), the duality gaps.
+
+    `alphas` is the values, or how many to space evenly in logarithm from the first at which a coefficient moves
+    down to `eps` of it. As in scikit-learn there is no intercept unless asked for; with one, it is the weighted mean
+    of the residuals.
+    """
+    check_limits(fit_intercept, tol, max_iter)
+    data = observe(X, y, sample_weight, fit_intercept, n_jobs)
+    net = check_net(l1_ratio, penalty_factor, positive, max_iter, data.d)
+    with serial_blas(data.d):
+        path = open_path(data, net)
+        grid = alpha_grid(path, net, alphas, eps)
+        points = list(_path_points(path, grid, verbose))
+    warn_unless_optimal(worst_result(points, path, net, tol), tol)
+    coefs, gaps = np.array([p.coef for p in points]).T, np.array([p.objective - p.bound for p in points])
+    return (grid, coefs, gaps, [p.iterations for p in points]) if return_n_iter else (grid, coefs, gaps)
+
+
+def lasso_path(X: Any, y: ArrayLike, **options: Any) -> tuple[Any, ...]:
+    """`enet_path` with `l1_ratio=1`."""
+    return enet_path(X, y, l1_ratio=1.0, **options)
+
+
+def augment_to_lasso(X: Any, y: ArrayLike, l2: float) -> tuple[np.ndarray, np.ndarray]:
+    """X stacked on √l2·I, and y padded with zeros: the new ‖y − Xw‖² is the old one plus l2·‖w‖².
+
+    Fit the result without an intercept, having centred X and y first if you want one.
+    """
+    require("l2", l2, is_number(l2, 0, 1e200), "a finite number of 0 or more")
+    table = as_table(X)
+    table.refuse_nonfinite()
+    (n, d), y = table.shape, numeric_target(check_target(y, table.n), ALL_ROWS)
+    stacked = np.zeros((n + d, d))
+    stacked[:n] = table.matrix()
+    np.fill_diagonal(stacked[n:], l2**0.5)
+    return stacked, np.append(y, np.zeros(d))
+
+
+def as_ridge(data: Observations, net: Net, alpha: float) -> tuple[ridge.Solution, float] | None:
+    """Where the problem is a ridge regression: its solution, and the factor between the two objectives."""
+    if net.positive or not (alpha == 0 or (net.l1_ratio == 0 and (net.factors == 1).all())):
+        return None
+    total = float(data.targets()[1].sum())
+    return ridge.solve(data, alpha * total), 1 / (2 * total)

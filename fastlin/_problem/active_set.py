@@ -1,0 +1,95 @@
+"""A small dense quadratic with an L1 term and bounds, solved exactly. See _kernels.active_set for the problem."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrs
+
+from .._design.dense import aligned_zeros, round_up
+from .._kernels.active_set import (
+    KINK,
+    L1,
+    LINEAR,
+    LOWER,
+    RIDGE,
+    ROOT,
+    SIDE,
+    STEP,
+    TERMS,
+    UPPER,
+    find_slopes,
+    improve,
+)
+from .._kernels.simd import LANES, STRIP
+from .step import Solver, cholesky
+
+_STEP_SWEEPS = 60
+
+
+def _padded(rows: int, columns: int) -> np.ndarray:
+    return aligned_zeros(rows, round_up(columns + 2, STRIP) + STRIP + LANES)
+
+
+class ActiveSet:
+    """Holds `m` variables, with room for `capacity`. Callers fill the rows of `terms` that state the problem."""
+
+    def __init__(self, capacity: int) -> None:
+        self.m, self.count, self.size, self.is_stale = 0, 0, 0.0, True
+        self.hessian, self.padded_terms = _padded(capacity, capacity), _padded(TERMS, capacity)
+        self.padded_terms[LOWER], self.padded_terms[UPPER] = -np.inf, np.inf
+        self._factor = _padded(capacity, capacity)
+        self._free = np.zeros(2 * capacity + 1, dtype=np.int64)
+        self.terms = self.padded_terms[:, :0]
+
+    def extend(self, linear: np.ndarray, rows: np.ndarray) -> None:
+        """Add variables at 0, given their rows of the Hessian."""
+        old, self.m = self.m, self.m + linear.size
+        self.hessian[old : self.m, : self.m] = rows
+        self.hessian[:old, old : self.m] = rows[:, :old].T
+        self.terms = self.padded_terms[:, : self.m]
+        self.terms[LINEAR, old:], self.terms[ROOT, old:] = linear, np.sqrt(rows[:, old:].diagonal())
+        self.size = find_slopes(self.hessian, self.m, self.padded_terms)
+
+    def move_to(self, start: np.ndarray) -> None:
+        """Jump to a feasible point. A `restart` must follow."""
+        self.terms[STEP], self.is_stale = start, True
+        self.size = find_slopes(self.hessian, self.m, self.padded_terms)
+
+    def restart(self) -> None:
+        """Choose the free variables and factor afresh, as a new point or a new RIDGE requires."""
+        terms, s, self.is_stale = self.terms, self.terms[STEP], False
+        is_free = (terms[LOWER] < s) & (s < terms[UPPER]) & ((s != terms[KINK]) | (terms[L1] == 0))
+        free = np.flatnonzero(is_free & (terms[ROOT] + terms[RIDGE] > 0))
+        self._factor[: self.count, : self.count] = 0.0
+        self.count, self._free[: free.size], terms[SIDE] = free.size, free, 0.0
+        terms[SIDE, free] = np.where(s[free] < terms[KINK, free], -1.0, 1.0)
+        if free.size:
+            curvature = self.hessian[free][:, free]
+            curvature[np.diag_indices(free.size)] += terms[RIDGE, free]
+            self._factor[: free.size, : free.size] = cholesky(curvature).T
+
+    def solve(self, max_sweeps: int) -> int:
+        """Return the number of sweeps that it took."""
+        for sweep in range(max_sweeps):
+            count = improve(self.hessian, self.m, self.padded_terms, self._factor, self._free, self.count, self.size)
+            if count < 0:
+                return sweep
+            self.count, self.size = count, find_slopes(self.hessian, self.m, self.padded_terms)
+        return max_sweeps
+
+    def response(self, vector: np.ndarray) -> np.ndarray:
+        """How fast the solution falls as `vector` is added to g."""
+        response, free = np.zeros(self.m), self._free[: self.count]
+        if self.count:
+            response[free] = dpotrs(self._factor[: self.count, : self.count].T, vector[free], 1)[0]
+        return response
+
+
+def separable_step(
+    theta: np.ndarray, l1: np.ndarray, gradient: np.ndarray, hessian: np.ndarray
+) -> tuple[np.ndarray, Solver]:
+    """Minimise gᵀs + ½sᵀHs + Σ l1·|θ + s|."""
+    active = ActiveSet(theta.size)
+    active.extend(gradient, hessian)
+    active.terms[L1], active.terms[KINK] = l1, -theta
+    active.restart()
+    active.solve(_STEP_SWEEPS)
+    return active.terms[STEP], active.response

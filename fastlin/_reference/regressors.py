@@ -1,0 +1,40 @@
+"""The quantile, ridge and elastic-net objectives. A cross-validated model is checked at the penalty that it chose."""
+
+from typing import Any
+
+import numpy as np
+
+from .._models.elastic_net import ElasticNetModel
+from .._models.quantile import QuantileRegressor
+from .._problem.constraints import as_constraints
+from .conic import Report, Unknowns, compare, cp, penalty
+
+
+def _setting(estimator: Any, name: str) -> float:
+    return getattr(estimator, f"{name}_") if hasattr(estimator, f"{name}_") else getattr(estimator, name)
+
+
+def check_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+    y, total = np.asarray(y, dtype=float), weights.sum()
+    shares, alpha = weights / total, _setting(estimator, "alpha")
+    unit = float(np.sqrt(shares @ (y - shares @ y * estimator.fit_intercept) ** 2)) or 1.0
+    unknowns = Unknowns(X, estimator.fit_intercept, unit, getattr(estimator, "positive", False))
+    residuals, constraints = y / unit - unknowns.scores, as_constraints(getattr(estimator, "constraints", None))
+
+    if isinstance(estimator, QuantileRegressor):
+        tau = estimator.quantile
+        loss, scale = shares @ (cp.pos(residuals) + (tau - 1) * residuals), unit
+        terms = penalty(unknowns.w / unit, 1.0) * estimator.l1_ratio if estimator.l1_ratio else 0.0
+        if estimator.l1_ratio < 1:
+            terms += penalty(unknowns.w / unit, 0.0) * (1 - estimator.l1_ratio) * unit
+        return compare(
+            estimator, unknowns, loss + alpha * terms if alpha else loss, constraints, min(tau, 1 - tau), scale
+        )
+
+    loss = cp.sum_squares(cp.multiply(np.sqrt(shares), residuals)) / 2
+    if isinstance(estimator, ElasticNetModel):
+        factors = 1.0 if estimator.penalty_factor is None else np.asarray(estimator.penalty_factor, dtype=float)
+        terms, scale = penalty(unknowns.w, _setting(estimator, "l1_ratio"), factors) / unit**2, unit**2
+    else:
+        terms, scale = penalty(unknowns.w / unit, 0.0) / total, 2 * total * unit**2
+    return compare(estimator, unknowns, loss + alpha * terms if alpha else loss, constraints, 0.5, scale)

@@ -1,0 +1,193 @@
+"""Minimise Σℓr² + α‖w‖².
+
+The normal equations are fastest but square the condition number, so they are used only where their own estimate
+of it leaves eight digits. Otherwise X is reduced to a triangle by Householder reflections, a block at a time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from .._design.columns import WideColumns
+from .._design.observations import Observations
+from .._problem.squares import Covariances
+
+_WELL_CONDITIONED = 1e-8  # the least reciprocal condition number of a scaled Gram matrix
+_CLOSE_FIT = 1e-6  # of y's variance: a smaller residual has lost digits in the Gram matrix
+_TINY = 20_000  # n·d², below which reflections cost no more than the calls around them
+_RANK = 1e-14  # of the largest singular value
+
+
+class Reduced(NamedTuple):
+    """Σℓr² = ‖z − Rw‖² + rest, at b = y_mean − x_meanᵀw."""
+
+    R: np.ndarray
+    z: np.ndarray
+    rest: float
+    x_mean: np.ndarray
+    y_mean: float
+    x_std: np.ndarray
+    total: float
+
+    def solution(self, w: np.ndarray, alpha: float, excess: float) -> "Solution":
+        residual, constant = self.z - self.R @ w, float(self.z @ self.z) + self.rest
+        objective = float(residual @ residual + alpha * (w @ w)) + self.rest
+        return Solution(w, self.y_mean - float(self.x_mean @ w), objective, objective - excess, constant, self.x_std)
+
+
+class Solution(NamedTuple):
+    coef: np.ndarray
+    intercept: float
+    objective: float
+    bound: float  # the objective less the exact fall of a Newton step
+    constant_objective: float
+    x_std: np.ndarray
+
+
+def _safe_cholesky(gram: np.ndarray, alpha: float) -> np.ndarray | None:
+    """The upper factor of gram + αI, if that is well conditioned once it is scaled. A zero column counts as 1."""
+    scale = np.sqrt(gram.diagonal() + alpha)
+    scale[scale == 0] = 1.0
+    scaled = gram / scale / scale[:, None]
+    np.fill_diagonal(scaled, 1.0)
+    factor, failed = lapack.dpotrf(scaled.T)
+    if failed or lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] < _WELL_CONDITIONED:
+        return None
+    return factor * scale
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    return np.triu(lapack.dgeqrt(min(16, *matrix.shape), matrix, overwrite_a=True)[0][: matrix.shape[1]])
+
+
+def _by_reflections(data: Observations, known: Covariances) -> Reduced:
+    def reduce_block(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        block = np.empty((len(y), data.d + 2), order="F")
+        block[:, 0], block[:, 1:-1], block[:, -1] = 1.0, X, y
+        block *= np.sqrt(weights)[:, None]
+        return _triangle(block[:, not data.intercept :])
+
+    triangles = data.map_blocks(reduce_block)
+    triangle = next(triangles)
+    for other in triangles:
+        triangle = _triangle(np.vstack([triangle, other]))
+    triangle = triangle[int(data.intercept) :, int(data.intercept) :]
+    R = triangle[: data.d, :-1] * (known.xx.diagonal() > 0)
+    rest = float(np.square(triangle[data.d :, -1]).sum())
+    return Reduced(R, triangle[: data.d, -1], rest, known.x_mean, known.y_mean, known.x_std, known.total)
+
+
+def _wide(data: Observations) -> Reduced:
+    columns = WideColumns(data)
+    root, R = columns.total**0.5, columns.take(slice(None))
+    with np.errstate(over="ignore"):
+        spreads = np.sqrt(np.einsum("ij,ij->j", R, R))
+    data.check_spreads(spreads.copy())
+    R *= root
+    std = spreads if data.intercept else columns.std()
+    return Reduced(R, root * columns.z, 0.0, *columns.means(), std, columns.total)
+
+
+def from_covariances(known: Covariances | None) -> Reduced | None:
+    """The problem in d rows, if the covariances have the digits for it."""
+    if known is None or (factor := _safe_cholesky(known.xx, 0.0)) is None:
+        return None
+    z = linalg.solve_triangular(factor, known.xy, trans="T", check_finite=False)
+    if (rest := known.yy - z @ z) < _CLOSE_FIT * known.yy:
+        return None
+    root, R = known.total**0.5, factor * (known.xx.diagonal() > 0)
+    return Reduced(root * R, root * z, known.total * rest, known.x_mean, known.y_mean, known.x_std, known.total)
+
+
+def reduced(data: Observations, known: Covariances | None = None) -> Reduced:
+    """The problem in at most min(n, d) rows."""
+    if data.d >= data.n:
+        return _wide(data)
+    known = known or Covariances.of(data, data.moments())
+    return from_covariances(known) or _by_reflections(data, known)
+
+
+def solve(data: Observations, alpha: float) -> Solution:
+    if data.d >= data.n:
+        return _solve_wide(_wide(data), alpha)
+    known = Covariances.of(data, data.moments())
+    S = known.total
+    if data.n * data.d**2 > _TINY and (factor := _safe_cholesky(known.xx, alpha / S)) is not None:
+        w = lapack.dpotrs(factor, known.xy)[0]
+        gradient = known.xx @ w + alpha / S * w - known.xy
+        objective = S * (known.yy + float(w @ (gradient - known.xy)))
+        if objective >= _CLOSE_FIT * S * known.yy:
+            excess = S * float(gradient @ lapack.dpotrs(factor, gradient)[0])
+            intercept = known.y_mean - float(known.x_mean @ w)
+            return Solution(w, intercept, objective, objective - excess, S * known.yy, known.x_std)
+    return _solve_scaled(_by_reflections(data, known), alpha)
+
+
+def _solve_wide(problem: Reduced, alpha: float) -> Solution:
+    if alpha == 0:
+        return _solve_scaled(problem, 0.0)
+    R, z = problem.R, problem.z
+    if (factor := _safe_cholesky(R @ R.T, alpha)) is None:
+        return Spectrum.of(problem).solution(alpha)
+    dual = lapack.dpotrs(factor, z)[0]
+    w = dual @ R
+    mismatch = z - R @ w - alpha * dual  # its square is the duality gap
+    return problem.solution(w, alpha, float(mismatch @ mismatch))
+
+
+def _solve_scaled(problem: Reduced, alpha: float) -> Solution:
+    """By the SVD of unit columns, so that their units do not decide the rank. Of equal fits, the shortest."""
+    d = problem.R.shape[1]
+    R = np.vstack([problem.R, alpha**0.5 * np.eye(d)]) if alpha else problem.R
+    z = np.append(problem.z, np.zeros(len(R) - len(problem.z)))
+    norms = np.linalg.norm(R, axis=0)
+    scale = np.where(norms > 0, norms, 1.0)
+    U, sizes, V = linalg.svd(R / scale, full_matrices=False, check_finite=False)
+    # X was rounded before it was centred, so a column that sums others may miss them by that much.
+    offsets = np.abs(problem.x_mean) * problem.total**0.5 * (norms > 0) / scale
+    kept = sizes > _RANK * sizes.max(initial=0) + np.minimum(2e-16 * (np.abs(V) @ offsets), 1e-11)
+    U, sizes, V = U[:, kept], sizes[kept], V[kept]
+    w = np.zeros(d)
+    for _ in range(2):  # the second refines
+        w += (z - R @ w) @ U / sizes @ V / scale
+    if alpha == 0 and 0 < sizes.size < np.count_nonzero(norms):
+        span = linalg.qr((V * norms).T, mode="economic", check_finite=False)[0]
+        shortest = span @ (w @ span)
+        if np.linalg.norm(R @ (shortest - w)) <= 1e-9 * np.linalg.norm(z):
+            w = shortest
+    return problem.solution(w, alpha, float(np.square((z - R @ w) @ U).sum()))
+
+
+class Spectrum(NamedTuple):
+    """R = U·diag(sizes)·V, without the directions that only rounding made. It serves any number of α."""
+
+    problem: Reduced
+    sizes: np.ndarray
+    V: np.ndarray
+    loadings: np.ndarray  # Uᵀz
+    rest: float  # Σℓr² of the least-squares fit
+
+    @classmethod
+    def of(cls, problem: Reduced) -> "Spectrum":
+        # With the longest columns first, the SVD keeps the digits of those in smaller units.
+        norms = np.linalg.norm(problem.R, axis=0)
+        order = np.argsort(-norms, kind="stable")
+        V, sizes, U = linalg.svd(problem.R.T[order], full_matrices=False, check_finite=False)
+        V = V[np.argsort(order)].T
+        kept = sizes > 10 * _RANK * (np.abs(V) @ norms)
+        kept &= (np.abs(V) @ norms > 0) & (sizes > 1e-17 * sizes.max(initial=0))
+        loadings = U[kept] @ problem.z
+        rest = problem.rest + float(np.square(problem.z - loadings @ U[kept]).sum())
+        return cls(problem, sizes[kept], V[kept], loadings, rest)
+
+    def coefs(self, alphas: np.ndarray) -> np.ndarray:
+        """A row for each α."""
+        return self.sizes * self.loadings / (self.sizes**2 + alphas[:, None]) @ self.V
+
+    def solution(self, alpha: float) -> Solution:
+        R, curvatures, w = self.problem.R, self.sizes**2 + alpha, self.coefs(np.array([alpha]))[0]
+        w -= self.V @ ((R @ w - self.problem.z) @ R + alpha * w) / curvatures @ self.V
+        slopes = self.V @ ((R @ w - self.problem.z) @ R + alpha * w)
+        return self.problem.solution(w, alpha, float((slopes**2 / curvatures).sum()))

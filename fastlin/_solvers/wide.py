@@ -1,0 +1,92 @@
+"""With more columns than rows, Newton's method runs on a smaller problem that has the same optimum."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from .._design.dense import ALL_ROWS, Crew, DenseDesign
+from .._design.survey import Columns, survey
+from .._design.table import from_matrix
+from .._kernels.sweep import TARGET, WEIGHT
+from .._problem.problem import MAX_DIMENSION, Problem
+from .._problem.result import Progress
+
+Solve = Callable[[Problem], Progress]
+Pose = Callable[[np.ndarray], Problem]
+Outcome = tuple[Problem, Progress, Callable[[np.ndarray], np.ndarray]]  # the last maps θ to the user's w
+
+_RANK = 1e-13
+_FIRST_COLUMNS = 30
+_SLACK = 1e-9  # of l1: an outside column's slope may pass it by this much
+
+
+def solve_wide(
+    design: DenseDesign,
+    columns: Columns,
+    pose: Callable[[DenseDesign, Columns], Problem],
+    solve: Solve,
+    has_l1: bool,
+    is_free: bool,
+) -> Outcome:
+    """The only constraints are balls."""
+    X = np.ascontiguousarray(design.table.take(design.rows if design.rows.size else np.arange(design.n)))
+    X -= design.centre
+    crew = design.crew
+
+    def pose_on(matrix: np.ndarray) -> Problem:
+        nonlocal crew
+        crew = Crew(matrix.shape[1] + design.intercept, crew.n_threads, crew.rows_read + design.n)
+        smaller = DenseDesign(from_matrix(matrix), np.zeros(matrix.shape[1]), ALL_ROWS, design.state, crew)
+        return pose(smaller, survey(smaller))
+
+    if has_l1:
+        targets, weights = design.state[[TARGET, WEIGHT], : design.n]
+        return _by_columns(X, weights * (targets - design.intercept * (weights @ targets)), pose_on, solve)
+    # With nothing to limit w any units will do.
+    reach = columns.reach[: design.d]
+    return _in_row_space(X, np.where(reach > 0, reach, 1.0) if is_free else None, pose_on, solve)
+
+
+def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: Solve) -> Outcome:
+    """A part of w at right angles to every row changes no score and only adds to ‖w‖, so it is 0 at an optimum."""
+    n, d = X.shape
+    if units is not None:
+        X /= units
+    reflectors, blocks, _ = lapack.dgeqrt(min(32, n), X.T, overwrite_a=True)
+    triangle = np.triu(reflectors[:n])
+    # An unpenalised fit would use the directions that only rounding made.
+    turn = linalg.orth(triangle, _RANK) if units is not None and triangle.any() else np.eye(n)
+
+    def in_columns(theta: np.ndarray) -> np.ndarray:
+        padded = np.zeros((d, 1))
+        padded[:n, 0] = turn @ theta[: turn.shape[1]]
+        return lapack.dgemqrt(reflectors, blocks, padded)[0][:, 0] / (1.0 if units is None else units)
+
+    problem = pose(triangle.T @ turn)
+    return problem, solve(problem), in_columns
+
+
+def _by_columns(X: np.ndarray, first_duals: np.ndarray, pose: Pose, solve: Solve) -> Outcome:
+    """With an L1 term, a bound on some columns holds for all if its dual values pull no other harder than l1."""
+    kept = np.argsort(-np.abs(first_duals @ X), kind="stable")[:_FIRST_COLUMNS]
+    while True:
+        problem = pose(X[:, kept])._replace(keeps_duals=True)
+        progress = solve(problem)
+        pulls = np.zeros(X.shape[1]) if progress.duals is None else np.abs(progress.duals @ X)
+        pulls[kept] = 0.0
+        wanted = int(np.count_nonzero(pulls > problem.regulariser.l1 * (1 + _SLACK)))
+        if not wanted:
+            break
+        if not progress.iterations_left or kept.size >= MAX_DIMENSION:
+            progress.bound = 0.0
+            break
+        kept = np.append(kept, np.argsort(-pulls, kind="stable")[: min(wanted, kept.size)])
+
+    def in_columns(theta: np.ndarray) -> np.ndarray:
+        w = np.zeros(X.shape[1])
+        w[kept] = theta[: kept.size]
+        return w
+
+    return problem, progress, in_columns

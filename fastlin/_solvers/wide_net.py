@@ -1,0 +1,137 @@
+"""The elastic net's path for wide X, on a growing working set of columns.
+
+Checking every column is the main cost, so several α are solved first and then checked in one read. A solution that
+no outside column would enter is the optimum, and its bound holds for the whole problem.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._design.columns import WideColumns
+from .._kernels.active_set import LOWER
+from .._problem.active_set import ActiveSet
+from .dual_newton import dual_newton
+from .elastic_net import Net, Point, solve_point
+
+MOST_COLUMNS = 8000  # in a working set whose Gram matrix is formed
+_BATCH = 8
+_SLACK = 1e-11  # of a pull: an outside column may pass its threshold by this much
+
+
+class WidePath:
+    def __init__(self, columns: WideColumns, net: Net) -> None:
+        self._columns, self._net = columns, net
+        (self.x_mean, self.y_mean), self.yy, self.x_std = columns.means(), float(columns.z @ columns.z), columns.std
+        self._is_strongly_convex = net.l1_ratio < 1 and net.factors.all()
+        self._kept = np.zeros(0, dtype=np.int64)
+        self._Z = np.empty((0, columns.n))  # a row for each kept column, and room for more
+        self._active: ActiveSet | None = None
+        self._coef = np.zeros(0)
+        self._correlations = columns.correlations(columns.z[None])
+        self._noise = 1e-13 * np.abs(self._correlations[0]).max()
+        self._solved_alphas = np.array([np.inf])
+
+    def first_alpha(self) -> float:
+        if not self._net.factors.all():
+            list(self.points(np.array([np.inf])))
+        # The margin covers the rounding between this product and the working set's own.
+        return self._net.first_alpha(self._correlations[-1]) * (1 + 1e-12)
+
+    def start_from(self, coef: np.ndarray) -> None:
+        self._keep(np.setdiff1d(np.flatnonzero(coef), self._kept))
+        self._move_to(coef[self._kept])
+
+    def _move_to(self, coef: np.ndarray) -> None:
+        self._coef = coef
+        if self._active is not None:
+            self._active.move_to(coef)
+
+    def _keep(self, new: np.ndarray) -> None:
+        old, m = self._kept.size, self._kept.size + new.size
+        if not new.size:
+            return
+        block = self._columns.take(new).T
+        with np.errstate(over="ignore"):
+            if not np.isfinite(np.square(block).sum() * 1e100):
+                self._columns.data.check_spreads(self._columns.std())
+        if m > len(self._Z):
+            room = min(self._columns.d, max(2 * m, 4 * self._columns.n if self._columns.n < 600 else 0))
+            self._Z, self._active = np.concatenate([self._Z[:old], np.empty((room - old, self._columns.n))]), None
+        self._Z[old:m] = block
+        self._kept, self._coef = np.append(self._kept, new), np.append(self._coef, np.zeros(new.size))
+
+    def _active_set(self) -> ActiveSet:
+        m = self._kept.size
+        if m > MOST_COLUMNS:
+            raise ValueError(
+                f"Over {MOST_COLUMNS} columns want to enter the model. Raise alpha, or use l1_ratio < 1 with no "
+                "penalty_factor of 0."
+            )
+        is_new = self._active is None
+        active = self._active = self._active or ActiveSet(min(len(self._Z), MOST_COLUMNS))
+        if active.m < m:
+            added = self._Z[active.m : m]
+            active.extend(-(added @ self._columns.z), added @ self._Z[:m].T)
+            active.terms[LOWER] = 0.0 if self._net.positive else -np.inf
+        if is_new:
+            active.move_to(self._coef)
+        return active
+
+    def _solve(self, alpha: float) -> Point:
+        n, m = self._columns.n, self._kept.size
+        if not m:
+            return Point(self._coef, self.yy / 2, self.yy / 2, 0)
+        # With a ridge term the support can far outnumber the rows, and then n × n systems are the cheaper.
+        if self._is_strongly_convex and alpha > 0 and (np.count_nonzero(self._coef) > 2 * n or m > 6 * n + 1000):
+            self._active = None
+            point = dual_newton(self._Z[:m], self._columns.z, self._coef, self._net, alpha, self._kept)
+        else:
+            point = solve_point(self._active_set(), self._net, alpha, self._kept, self.yy)
+        self._coef = point.coef
+        return point
+
+    def _excess(self, correlations: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        """By how much each outside column passes its threshold, a row for each α."""
+        with np.errstate(over="ignore"):
+            excess = np.multiply.outer(np.minimum(alphas, 1e200), self._net.factors * -self._net.l1_ratio)
+        excess += self._net.pulls(correlations)
+        excess[:, self._kept] = -np.inf
+        return excess
+
+    def _admit(self, excess: np.ndarray, floor: np.ndarray | float) -> None:
+        wanted = np.flatnonzero(excess > floor)
+        most = max(50, self._kept.size // 2 if self._net.l1_ratio == 1 else 2 * self._kept.size)
+        if wanted.size > most:
+            wanted = wanted[np.argpartition(-excess[wanted], most)[:most]]
+        self._keep(np.sort(wanted))
+
+    def _admit_likely(self, alpha: float) -> None:
+        """Correlations are linear in α while the support stands, so the last two foretell who enters by α."""
+        likely, known = self._correlations[-1], self._solved_alphas
+        if len(self._correlations) > 1 and np.inf > known[0] > known[-1]:
+            likely = likely + (likely - self._correlations[0]) * ((known[-1] - alpha) / (known[0] - known[-1]))
+        self._admit(self._excess(likely[None], np.array([alpha * 0.95]))[0], self._noise)
+
+    def points(self, alphas: np.ndarray) -> Iterator[Point]:
+        done = 0
+        while done < alphas.size:
+            batch = alphas[done : done + _BATCH]
+            self._admit_likely(batch[-1])
+            points = [self._solve(alpha) for alpha in batch.tolist()]
+            coefs = np.array([point.coef for point in points])
+            used = np.flatnonzero(coefs.any(axis=0))
+            correlations = self._columns.correlations(self._columns.z - coefs[:, used] @ self._Z[used])
+            excess = self._excess(correlations, batch * (1 + _SLACK))
+            is_complete = (excess.max(axis=1) <= self._noise).tolist()
+            accepted = [*is_complete, False].index(False)
+            for point in points[:accepted]:
+                coef = np.zeros(self._columns.d)
+                coef[self._kept] = point.coef
+                yield point._replace(coef=coef)
+            self._correlations, self._solved_alphas = correlations[-3:], batch[-3:]
+            if accepted < batch.size:
+                if accepted < batch.size - 1:
+                    self._move_to(points[accepted].coef)
+                self._admit(excess.max(axis=0), self._noise)
+            done += accepted
