@@ -1,4 +1,4 @@
-"""The part of an objective that needs no data: ½·ridge·‖w‖² + l1·‖w‖₁ and the constraints, as functions of θ = (w, b)."""
+"""What needs no data: ½·ridge·‖w‖² + l1·‖w‖₁ and the constraints, as functions of θ = (w, b)."""
 
 import math
 from collections.abc import Sequence

@@ -17,6 +17,7 @@ from .._problem.squares import Covariances
 _WELL_CONDITIONED = 1e-8  # the least reciprocal condition number of a scaled Gram matrix
 _CLOSE_FIT = 1e-6  # of y's variance: a smaller residual has lost digits in the Gram matrix
 _TINY = 20_000  # n·d², below which reflections cost no more than the calls around them
+_UNEVEN = 1e5  # a ratio of column lengths
 _RANK = 1e-14  # of the largest singular value
 
 
@@ -160,6 +161,17 @@ def _solve_scaled(problem: Reduced, alpha: float) -> Solution:
     return problem.solution(w, alpha, float(np.square((z - R @ w) @ U).sum()))
 
 
+def _svd(R: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Uᵀ, the singular values and V. Jacobi's method is slower, but keeps the digits of columns in small units."""
+    if norms.max() <= _UNEVEN * norms.min(initial=np.inf, where=norms > 0):
+        V, sizes, U = linalg.svd(R.T, full_matrices=False, check_finite=False)
+        return U, sizes, V.T
+    is_wide = len(R) < R.shape[1]
+    sizes, left, right, scale, _, _ = lapack.dgejsv(R.T if is_wide else R, joba=2)
+    U, V = (right, left) if is_wide else (left, right)
+    return U.T, sizes * (scale[0] / scale[1]), V.T
+
+
 class Spectrum(NamedTuple):
     """R = U·diag(sizes)·V, without the directions that only rounding made. It serves any number of α."""
 
@@ -171,13 +183,10 @@ class Spectrum(NamedTuple):
 
     @classmethod
     def of(cls, problem: Reduced) -> "Spectrum":
-        # With the longest columns first, the SVD keeps the digits of those in smaller units.
         norms = np.linalg.norm(problem.R, axis=0)
-        order = np.argsort(-norms, kind="stable")
-        V, sizes, U = linalg.svd(problem.R.T[order], full_matrices=False, check_finite=False)
-        V = V[np.argsort(order)].T
-        kept = sizes > 10 * _RANK * (np.abs(V) @ norms)
-        kept &= (np.abs(V) @ norms > 0) & (sizes > 1e-17 * sizes.max(initial=0))
+        U, sizes, V = _svd(problem.R, norms)
+        kept = sizes > 10 * _RANK * (np.abs(V) @ norms) + 1e-22 * sizes.max(initial=0)
+        kept &= np.abs(V) @ norms > 0
         loadings = U[kept] @ problem.z
         rest = problem.rest + float(np.square(problem.z - loadings @ U[kept]).sum())
         return cls(problem, sizes[kept], V[kept], loadings, rest)
