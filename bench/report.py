@@ -99,7 +99,7 @@ def chart(rows: list[Row], path: Path) -> None:
     bars = ax.barh(names, [row.speedup - 1 for row in rows], left=1, color=colours)
     ax.bar_label(bars, [_factor(row.speedup) for row in rows], padding=3)
     ax.set(xscale="log", xlabel="speed-up over the fastest peer (orange: below its target)")
-    ax.set_xlim(min(1, *(row.speedup / 2 for row in rows)), 3 * max(row.speedup for row in rows))
+    ax.set_xlim(min(1, *(row.speedup / 3 for row in rows)), 3 * max(row.speedup for row in rows))
     ax.set_ylim(-0.7, len(rows) - 0.3)
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=90)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
-from .._design.columns import WideColumns
 from .._design.dense import ALL_ROWS
 from .._design.observations import Observations
 from .._design.table import as_table
 from .._design.threads import serial_blas
+from .._design.wide_columns import WideColumns
 from .._problem.result import Result, direct_result
 from .._problem.squares import Covariances
 from .._solvers import ridge

@@ -29,6 +29,7 @@ _STEP_COST = 1 << 18
 _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 12, 60, 30
 _LEAST_TO_PARK = 1 << 15
 _MOST_NEAR = 0.3  # of the rows: more would save little time and take much memory
+_ALL_ROWS = 1e12  # a band's width, in typical residuals
 _POLISH_STEPS = 4
 _IDLE_STEPS, _RESTARTS = 10, 3
 
@@ -74,14 +75,24 @@ def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
         sampled = _warm_rounds(problem._replace(design=design.sample(size)), lows, unit)
         theta, h, metric = _rough_fit(sampled), sampled.band.h, sampled.metric
     else:
-        theta, h = problem.constant_model(), unit
-        band.expand(theta, 0.0, RESET, math.inf)
-        metric = band.gram(1.0)
-        diagonal = metric.reshape(-1)[:: design.p + 1]
-        diagonal += np.where(diagonal > 0, 1e-10 * diagonal, problem.columns.mean_square)
+        theta, h, metric = _cold_start(problem, lows, unit)
     rounds = Rounds(problem, band, unit, metric)
     rounds.restart(theta, h)
     return rounds
+
+
+def _cold_start(problem: Problem, lows: Lows, unit: float) -> tuple[np.ndarray, float, np.ndarray]:
+    """A point, a width and the metric. In a band wide enough for every row, the smoothed loss is least squares."""
+    theta, band = problem.constant_model(), Band(problem.design, (-0.5, -0.5))
+    band.expand(theta, 0.0, RESET, _ALL_ROWS * unit)
+    metric = band.gram(1.0)
+    diagonal = metric.reshape(-1)[:: theta.size + 1]
+    diagonal += np.where(diagonal > 0, 1e-10 * diagonal, problem.columns.mean_square)
+    if lows == HINGE:
+        return theta, unit, metric
+    theta = theta + problem.regulariser.newton_step(theta, _ALL_ROWS * band.gradient, metric / unit).direction
+    band.expand(theta, 0.0, RESET, unit, wants_hessian=False)
+    return theta, max(4 * band.loss, 1e-3 * unit), metric
 
 
 def _rough_fit(rounds: Rounds) -> np.ndarray:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import lapack
 
-from .._design.columns import WideColumns
 from .._design.observations import Observations
+from .._design.wide_columns import WideColumns
 from .._problem.squares import Covariances
 
 _WELL_CONDITIONED = 1e-8  # the least reciprocal condition number of a scaled Gram matrix

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._design.columns import WideColumns
+from .._design.wide_columns import WideColumns
 from .._kernels.active_set import LOWER
 from .._problem.active_set import ActiveSet
 from .dual_newton import dual_newton
