@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._models.quantile import QuantileRegressor
     from ._models.ridge import Ridge, RidgeCV
     from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
+    from ._problem.linear_constraints import CoefBounds, CoefConstraint, MaxShare
     from ._problem.result import Result
     from ._report import evaluate, summary
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Ball": "._problem.constraints",
     "BayesianRidge": "._models.bayesian",
+    "CoefBounds": "._problem.linear_constraints",
+    "CoefConstraint": "._problem.linear_constraints",
     "ElasticNet": "._models.elastic_net",
     "ElasticNetCV": "._models.elastic_net_cv",
     "Ellipsoid": "._problem.constraints",
@@ -28,6 +31,7 @@ _HOMES = {
     "Lasso": "._models.elastic_net",
     "LassoCV": "._models.elastic_net_cv",
     "LogisticRegression": "._models.classifiers",
+    "MaxShare": "._problem.linear_constraints",
     "QuantileRegressor": "._models.quantile",
     "Result": "._problem.result",
     "Ridge": "._models.ridge",
@@ -42,6 +46,8 @@ _HOMES = {
 __all__ = [
     "Ball",
     "BayesianRidge",
+    "CoefBounds",
+    "CoefConstraint",
     "ElasticNet",
     "ElasticNetCV",
     "Ellipsoid",
@@ -50,6 +56,7 @@ __all__ = [
     "Lasso",
     "LassoCV",
     "LogisticRegression",
+    "MaxShare",
     "QuantileRegressor",
     "Result",
     "Ridge",

@@ -11,6 +11,7 @@ from sklearn.base import is_classifier
 from ._design.dense import ALL_ROWS
 from ._models.checks import check_target, check_weights, match_classes, numeric_target
 from ._pipeline import feature_names, final_step, split
+from ._problem.features import Features
 
 
 def _title(estimator: Any) -> str | None:
@@ -69,11 +70,15 @@ def summary(model: Any) -> pd.DataFrame:
     if not hasattr(estimator, "feature_std_"):
         raise TypeError(f"summary needs one of fastlin's linear models, not {type(estimator).__name__}.")
     coef = estimator.coef_.ravel()
+    features = Features(getattr(estimator, "feature_names_in_", None), estimator.feature_std_)
+    held = [
+        (type(constraint).__name__, constraint.binding(coef, features)) for constraint in estimator.binding_constraints_
+    ]
     columns = {
         "coef": coef,
         "share": _shares(np.abs(coef)),
         "std_share": _shares(np.abs(coef) * estimator.feature_std_),
-        "binding": ", ".join(type(constraint).__name__ for constraint in estimator.binding_constraints_),
+        "binding": [", ".join(dict.fromkeys(kind for kind, binds in held if binds[j])) for j in range(coef.size)],
     }
     index = pd.Index(feature_names(model), name="feature")
     return pd.DataFrame(columns, index=index).rename_axis(columns=_title(estimator))

@@ -45,9 +45,9 @@ def typical_sizes(design: DenseDesign) -> np.ndarray:
     return np.append(sizes[middle, np.arange(design.d)], [1.0] * design.intercept)
 
 
-def survey(design: DenseDesign) -> Columns:
-    """Read X once, uncounted. The weights in the design's state sum to 1."""
-    blocks = design.block_sums(survey_columns, design.p, design.state)[:, :, : design.p]
+def survey(design: DenseDesign, class_factors: tuple[float, float] = (1.0, 1.0)) -> Columns:
+    """Read X once, uncounted. The state's weights sum to 1 once times `class_factors`, which undo class weights."""
+    blocks = design.block_sums(survey_columns, (design.p, class_factors), design.state)[:, :, : design.p]
     design.crew.rows_read -= design.n
     with np.errstate(invalid="ignore", over="ignore"):
         sums = np.add.reduce(blocks)

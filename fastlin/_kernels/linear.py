@@ -8,20 +8,24 @@ from .jit import kernel
 from .loading import prefetch
 from .products import add_gram, scores
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
-from .sweep import CURVATURE, TARGET, WEIGHT, Workspace, tile_sweep
+from .sweep import CURVATURE, SLOPE, TARGET, WEIGHT, Workspace, tile_sweep
 
 MEAN, MEAN_SQUARE, REACH = range(3)
 
 
 @tile_sweep
 def survey_columns(
-    work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, p: int
+    work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any
 ) -> None:
-    """Σℓx, Σℓx² and the largest |x| of each column."""
+    """Σℓx, Σℓx² and the largest |x| of each column, with ℓ times a factor for each sign of the target."""
+    p, factors = arguments
+    for i in range(0, count, STRIP):
+        factor = where(load(state, TARGET, start + i) > 0.0, factors[1], factors[0])
+        store(work.scratch, SLOPE, i, factor * load(state, WEIGHT, start + i))
     for j in range(p):
         first = second = reach = splat(0.0)
         for i in range(0, count, STRIP):
-            weight = load(state, WEIGHT, start + i)
+            weight = load(work.scratch, SLOPE, i)
             x = where(weight > 0.0, load(work.tile, j, i), 0.0)
             first += weight * x
             second += weight * x * x

@@ -92,7 +92,7 @@ def warn_unless_optimal(result: Result, tol: float, separating_columns: str = ""
         )
     else:
         remedy = (
-            "Raise max_iter."
+            "Raise max_iter or, with MaxShare, fix more signs with CoefBounds."
             if result.status == "iteration_limit"
             else "Rounding prevents a closer proof: raise tol or the penalty, or drop collinear columns."
         )

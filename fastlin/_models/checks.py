@@ -171,6 +171,11 @@ class ClassWeights(NamedTuple):
     shares: tuple[float, float]  # of S
     total: float  # S
 
+    def undone(self) -> tuple[float, float]:
+        """The factors that turn ℓ/S back into shares of the sample weight."""
+        sample_total = self.shares[0] / self.factors[0] + self.shares[1] / self.factors[1]
+        return 1 / (self.factors[0] * sample_total), 1 / (self.factors[1] * sample_total)
+
 
 def weigh_classes(class_weight: Any, classes: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> ClassWeights:
     if weights.size:

@@ -16,7 +16,7 @@ from .._design.table import Table, as_table, name_columns
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.linear import fill_classes
-from .._problem.constraints import Constraint, as_constraints
+from .._problem.constraints import Constraint, QuadricConstraint, as_constraints
 from .._solvers import kink, logistic, textbook
 from .base import BinaryClassifier, LinearModel, probabilities, warn_unless_optimal
 from .checks import (
@@ -51,7 +51,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
 
     def _one_class_advice(self) -> str | None:
         """What to tell a user whose model predicts one class, if that is a fault."""
-        if self.binding_constraints_:
+        if any(isinstance(constraint, QuadricConstraint) for constraint in self.binding_constraints_):
             return "Widen the constraints, scale the features up, or use class_weight='balanced'."
         return None
 
@@ -64,7 +64,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
         table = as_table(X)
         rows, weights = check_weights(sample_weight, table.n)
         classes, positive = encode_labels(check_target(y, table.n), rows)
-        factors, shares, total = weigh_classes(self.class_weight, classes, positive, weights)
+        factors, shares, total = weighing = weigh_classes(self.class_weight, classes, positive, weights)
         state = new_state(self._state_fields, positive.size)
         fill_classes(positive, weights, factors, state)
         del positive, weights
@@ -72,13 +72,21 @@ class LinearClassifier(BinaryClassifier, LinearModel):
         intercept, strength = bool(self.fit_intercept), 1 / (float(self.C) * total)
         constant_fit = self._constant_fit(shares[1], shares[0], intercept)
         penalty = strength, float(self.l1_ratio)
-        fit = self._solve(Task(table, rows, state, intercept, *penalty, constraints, constant_fit, n_threads))
+        fit = self._solve(
+            Task(table, rows, state, intercept, *penalty, constraints, constant_fit, n_threads, weighing.undone())
+        )
 
         validate_data(self, X, skip_check_array=True)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
         self._keep_evidence(fit)
         warn_unless_optimal(fit.result, self.tol, name_columns(fit.separating_columns, table.names))
-        if fit.result.status == "optimal" and (advice := self._one_class_advice()):
+        if fit.sign_bounds.size >= min(2, fit.coef.size) and fit.sign_bounds.all():
+            warnings.warn(
+                f"Every sign bound binds, so those coefficients are all 0. The positive class is "
+                f"{classes.tolist()[1]!r}: if the signs were meant for the other, turn them or recode y.",
+                stacklevel=2,
+            )
+        elif fit.result.status == "optimal" and (advice := self._one_class_advice()):
             self._warn_if_one_class(table, rows, advice)
         return self
 
@@ -100,7 +108,8 @@ class LogisticRegression(LinearClassifier):
     ----------
     C : the inverse strength of the penalty; np.inf is no penalty.
     l1_ratio : the mix in the penalty P(w) = l1_ratio·‖w‖₁ + ½(1 − l1_ratio)·‖w‖².
-    constraints : a Ball, an Ellipsoid, or a list of them. The intercept is never penalised or constrained.
+    constraints : a Ball, Ellipsoid, CoefBounds, CoefConstraint or MaxShare, or a list of them.
+        The intercept is never penalised or constrained.
     solver : "auto" (Newton's method), or for one constraint "pgd", "fista" or "frank-wolfe".
     step_size : the constant step of those three (Frank-Wolfe's for b alone); by default one sure to descend.
     class_weight : "balanced", or a dict by class. ℓᵢ is the sample weight times the class weight.
@@ -113,7 +122,7 @@ class LogisticRegression(LinearClassifier):
     ----------
     coef_, intercept_, classes_, n_features_in_, feature_names_in_, n_iter_ : as in scikit-learn.
     result_ : a Result, with the objective, its bound and the status.
-    feature_std_ : the standard deviation of each column, weighted by ℓ.
+    feature_std_ : the standard deviation of each column, under the sample weights.
     binding_constraints_ : the constraints whose boundary the model lies on.
     """
 
@@ -154,7 +163,8 @@ class LogisticRegression(LinearClassifier):
             return fit_linear(task, lambda problem: logistic.solve(problem, *limits), logistic.loss_at)
         require("l1_ratio", self.l1_ratio, self.l1_ratio == 0, f"0 for {solver!r}")
         require("step_size", step, step is None or is_number(step, math.ulp(0), 1e100), "a number above 0")
-        require("constraints", self.constraints, len(task.constraints) == 1, f"one Ball or Ellipsoid for {solver!r}")
+        is_one_quadric = len(task.constraints) == 1 and isinstance(task.constraints[0], QuadricConstraint)
+        require("constraints", self.constraints, is_one_quadric, f"one Ball or Ellipsoid for {solver!r}")
         return fit_linear(
             task, lambda problem: textbook.solve(problem, solver, step, *limits), logistic.loss_at, as_given=True
         )

@@ -91,7 +91,7 @@ class QuantileRegressor(LinearRegressor):
             constraints,
             (0.0, constant_objective),
             n_threads,
-            offset,
+            offset=offset,
         )
         lows = tau - 1, tau - 1
         solve = partial(kink.solve, tol=self.tol, max_iter=self.max_iter, lows=lows, unit=spread)

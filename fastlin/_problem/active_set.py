@@ -19,9 +19,7 @@ from .._kernels.active_set import (
     improve,
 )
 from .._kernels.simd import LANES, STRIP
-from .step import Solver, cholesky
-
-_STEP_SWEEPS = 60
+from .step import cholesky
 
 
 def _padded(rows: int, columns: int) -> np.ndarray:
@@ -47,6 +45,16 @@ class ActiveSet:
         self.terms = self.padded_terms[:, : self.m]
         self.terms[LINEAR, old:], self.terms[ROOT, old:] = linear, np.sqrt(rows[:, old:].diagonal())
         self.size = find_slopes(self.hessian, self.m, self.padded_terms)
+
+    def replace(self, linear: np.ndarray, hessian: np.ndarray, start: np.ndarray) -> None:
+        """Take another quadratic in as many variables, at a feasible point. A `restart` must follow."""
+        self.m = m = linear.size
+        self.hessian[:m, :m], self.terms = hessian, self.padded_terms[:, :m]
+        self.terms[LINEAR], self.terms[ROOT] = linear, np.sqrt(np.abs(hessian.diagonal()))
+        self.move_to(start)
+
+    def is_held(self) -> np.ndarray:
+        return self.terms[SIDE] == 0
 
     def move_to(self, start: np.ndarray) -> None:
         """Jump to a feasible point. A `restart` must follow."""
@@ -81,15 +89,3 @@ class ActiveSet:
         if self.count:
             response[free] = dpotrs(self._factor[: self.count, : self.count].T, vector[free], 1)[0]
         return response
-
-
-def separable_step(
-    theta: np.ndarray, l1: np.ndarray, gradient: np.ndarray, hessian: np.ndarray
-) -> tuple[np.ndarray, Solver]:
-    """Minimise gᵀs + ½sᵀHs + Σ l1·|θ + s|."""
-    active = ActiveSet(theta.size)
-    active.extend(gradient, hessian)
-    active.terms[L1], active.terms[KINK] = l1, -theta
-    active.restart()
-    active.solve(_STEP_SWEEPS)
-    return active.terms[STEP], active.response

@@ -5,12 +5,12 @@ penalty and μ·c(θ) for each constraint leaves a quadratic whose minimum is at
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .problem import Problem
+from .regulariser import Step
 
 # A slope within this share of |A|ᵀ|u| of its aim is on it, for an X that differs from ours by rounding alone.
 _ROUNDING = 1e-14
@@ -27,43 +27,63 @@ class Minorant(NamedTuple):
     magnitude: np.ndarray  # |A|ᵀ|u|
 
 
-def lower_bound(problem: Problem, minorant: Minorant, multipliers: Sequence[float]) -> float:
-    """True for any multipliers ≥ 0, and tight for the optimal ones. It is 0 if nothing better follows."""
-    regulariser, d = problem.regulariser, problem.design.d
+def lower_bound(problem: Problem, minorant: Minorant, step: Step | None = None) -> float:
+    """True for any step's multipliers, and tight for the optimal ones. It is 0 if nothing better follows."""
+    regulariser, polyhedron, d = problem.regulariser, problem.regulariser.polyhedron, problem.design.d
     theta, bound, residual, magnitude = minorant
     curvature = regulariser.ridge
     if regulariser.ridge:
         bound += regulariser.ridge_term(theta)
         residual = residual + regulariser.curvature * theta
-    for quadric, mu in zip(regulariser.quadrics, multipliers, strict=True):
+    for quadric, mu in zip(regulariser.quadrics, step.multipliers if step else (), strict=False):
         if mu > 0:
             excess, normal = quadric.excess(theta)
             bound += mu * excess
             residual = residual + mu * normal
             curvature += 2 * mu / quadric.longest_axis**2
-    if problem.design.intercept:
-        # X was rounded before it was centred, so a column that sums others may miss them by that much.
-        stored = np.abs(problem.design.centre) * (_EPSILON / _ROUNDING * magnitude[d])
-        magnitude = magnitude.copy()
-        magnitude[:d] += np.minimum(stored, _MOST_OFFSET * magnitude[:d])
+    if polyhedron is not None and step and step.row_multipliers is not None and step.row_multipliers.any():
+        limits = np.where(step.row_multipliers > 0, polyhedron.row_upper, polyhedron.row_lower)
+        used = np.isfinite(limits)
+        nu, rows = step.row_multipliers[used], polyhedron.rows[used]
+        bound += float(nu.dot(rows.dot(theta) - limits[used]))
+        residual, magnitude = residual + nu.dot(rows), magnitude + np.abs(nu).dot(np.abs(rows))
     if regulariser.l1:  # l1·|w| ≥ ξ·w for any |ξ| ≤ l1
         tilt = np.minimum(np.maximum(-residual, -regulariser.sharpness), regulariser.sharpness)
+        if polyhedron is not None:  # where the bounds fix a sign, the term is linear
+            tilt = np.where(
+                polyhedron.lower > 0,
+                regulariser.sharpness,
+                np.where(polyhedron.upper < 0, -regulariser.sharpness, tilt),
+            )
         bound += float(tilt.dot(theta))
         residual = residual + tilt
-    residual = np.where(np.abs(residual) <= _ROUNDING * magnitude, 0.0, residual)
+    residual = np.where(np.abs(residual) <= _rounding(problem, magnitude), 0.0, residual)
 
+    if polyhedron is not None:  # a slope towards a bound can fall only as far as that
+        room = np.where(residual > 0, theta - polyhedron.lower, polyhedron.upper - theta)
+        is_stopped = room < np.inf if not curvature else room <= np.abs(residual) / (2 * curvature)
+        bound -= float(np.abs(residual[is_stopped]).dot(room[is_stopped]))
+        residual[is_stopped] = 0.0
     if problem.design.intercept and residual[d]:
         # The best b for any w is within the largest |x·w| of the constant model's.
         reach = problem.columns.reach[:d]
         width = math.sqrt(reach.dot(reach))
-        shift = width * regulariser.norm_limit(problem.constant_objective) if width else 0.0
+        shift = width * regulariser.norm_limit(problem.first_objective) if width else 0.0
         bound += residual[d] * (problem.constant_intercept - theta[d]) - abs(residual[d]) * shift
         residual[d] = 0.0
     if residual.any():
         falls = [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics]
         if regulariser.l1:
-            falls.append(
-                float(residual.dot(theta) + np.abs(residual).max() * problem.constant_objective / regulariser.l1)
-            )
+            falls.append(float(residual.dot(theta) + np.abs(residual).max() * problem.first_objective / regulariser.l1))
         bound -= min([float(residual.dot(residual)) / (2 * curvature) if curvature else math.inf, *falls])
     return float(bound) if bound > 0 else 0.0
+
+
+def _rounding(problem: Problem, magnitude: np.ndarray) -> np.ndarray:
+    rounding, d = _ROUNDING * magnitude, problem.design.d
+    if problem.design.intercept:
+        # X was rounded before it was centred, so a column that sums others may miss them by that much.
+        rounding[:d] += np.minimum(
+            np.abs(problem.design.centre) * (_EPSILON * magnitude[d]), _MOST_OFFSET * rounding[:d]
+        )
+    return rounding

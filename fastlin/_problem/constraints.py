@@ -1,8 +1,9 @@
 """Sets that the coefficients w must lie in, as users state them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,38 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from .._design.threads import serial_blas
+from .features import Features
 from .quadric import Quadric
 from .step import nearest_point
 
+BINDING = 1e-6  # a model this near a boundary, relatively, lies on it
 _SYMMETRY = 1e-8  # a computed inverse covariance is symmetric only up to rounding
 
 
 class InfeasibleError(ValueError):
     """No model satisfies the constraints."""
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    if isinstance(value, tuple):
+        return tuple(map(_frozen, value))
+    return MappingProxyType(value) if isinstance(value, dict) else value
+
+
+def _thawed(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_thawed(item) for item in value]
+    return dict(value) if isinstance(value, Mapping) else value
+
+
+def _key(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.shape, (value + 0.0).tobytes()  # adding 0 turns −0 into 0
+    if isinstance(value, list | tuple):
+        return tuple(map(_key, value))
+    return frozenset(value.items()) if isinstance(value, Mapping) else value
 
 
 class Constraint:
@@ -27,16 +52,13 @@ class Constraint:
 
     def _fix(self, *values: Any) -> None:
         for name, value in zip(self._fields, values, strict=True):
-            if isinstance(value, np.ndarray):
-                value.flags.writeable = False
-            object.__setattr__(self, name, value)
+            object.__setattr__(self, name, _frozen(value))
 
     def _arguments(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in self._fields)
+        return tuple(_thawed(getattr(self, name)) for name in self._fields)
 
     def _content(self) -> tuple[Any, ...]:
-        # Adding 0 turns −0 into 0.
-        return tuple((v + 0.0).tobytes() if isinstance(v, np.ndarray) else v for v in self._arguments())
+        return _key(self._arguments())
 
     def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable. Make a new one instead.")
@@ -56,19 +78,28 @@ class Constraint:
         shown = (f"{name}={value!r}" for name, value in zip(self._fields, self._arguments(), strict=True))
         return f"{type(self).__name__}({', '.join(shown)})"
 
+    def binding(self, w: np.ndarray, features: Features) -> np.ndarray:
+        """Which coefficients of a fitted w it holds back."""
+        raise NotImplementedError
+
+
+class QuadricConstraint(Constraint):
     def _quadric(self, d: int, p: int) -> Quadric:
         """The set, for vectors of length p whose first d entries are w."""
         raise NotImplementedError
 
+    def binding(self, w: np.ndarray, features: Features) -> np.ndarray:
+        return np.full(w.size, self._quadric(w.size, w.size).excess(w)[0] > -BINDING)
 
-def _finite_array(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
+
+def finite_array(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or array.ndim != ndim or not array.size or not np.isfinite(array).all():
         raise ValueError(f"{name} must be a {('vector', 'matrix')[ndim - 1]} of finite real numbers.")
     return array.astype(float)
 
 
-class Ball(Constraint):
+class Ball(QuadricConstraint):
     """‖w‖₂ ≤ radius."""
 
     _fields = ("radius",)
@@ -83,14 +114,17 @@ class Ball(Constraint):
 
     def project(self, w: ArrayLike) -> np.ndarray:
         """The point of the ball nearest to w."""
-        point = _finite_array(w, "w", 1)
+        point = finite_array(w, "w", 1)
         return point * (self.radius / max(math.hypot(*point), self.radius))
 
     def _quadric(self, d: int, p: int) -> Quadric:
         return Quadric.ball(self.radius, d, p)
 
+    def binding(self, w: np.ndarray, features: Features) -> np.ndarray:
+        return np.full(w.size, np.einsum("i,i", w, w) > (1 - BINDING) * self.radius**2)
 
-class Ellipsoid(Constraint):
+
+class Ellipsoid(QuadricConstraint):
     """wᵀ·sigma·w + cᵀw ≤ 1, for a symmetric positive definite `sigma` in the order of X's columns."""
 
     _fields = ("sigma", "c")
@@ -98,9 +132,9 @@ class Ellipsoid(Constraint):
     c: np.ndarray
 
     def __init__(self, sigma: ArrayLike, c: ArrayLike | None = None) -> None:
-        matrix = _finite_array(sigma, "sigma", 2)
+        matrix = finite_array(sigma, "sigma", 2)
         d = len(matrix)
-        linear = np.zeros(d) if c is None else _finite_array(c, "c", 1)
+        linear = np.zeros(d) if c is None else finite_array(c, "c", 1)
         if matrix.shape != (d, d) or linear.size != d:
             raise ValueError(f"sigma must be square and c as long: their shapes are {matrix.shape}, {linear.shape}.")
         scale = np.sqrt(np.abs(matrix.diagonal()))
@@ -114,7 +148,7 @@ class Ellipsoid(Constraint):
 
     def project(self, w: ArrayLike) -> np.ndarray:
         """The point of the ellipsoid nearest to w, in Euclidean distance."""
-        point = _finite_array(w, "w", 1)
+        point = finite_array(w, "w", 1)
         with serial_blas(point.size):
             return nearest_point(point, self._quadric(point.size, point.size), [0.0])
 
@@ -129,5 +163,5 @@ def as_constraints(constraints: Any) -> tuple[Constraint, ...]:
         return ()
     listed = tuple(constraints) if isinstance(constraints, Sequence) else (constraints,)
     if not all(isinstance(constraint, Constraint) for constraint in listed):
-        raise ValueError(f"constraints must be a Ball, an Ellipsoid or a list of them, not {constraints!r}.")
+        raise ValueError(f"constraints must be a constraint such as Ball(1), or a list of them, not {constraints!r}.")
     return listed

@@ -1,5 +1,6 @@
 """Minimise a loss of the scores Aθ, weighted to sum to 1 over the rows, plus a regulariser."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,7 @@ class Problem(NamedTuple):
     regulariser: Regulariser
     constant_intercept: float  # b of the best model with w = 0
     constant_objective: float
+    first_model: np.ndarray  # a feasible θ: that model, where the constraints allow it
+    first_objective: float
     keeps_duals: bool = False  # the solver must leave the rows' dual values with its bound
-
-    def constant_model(self) -> np.ndarray:
-        theta = np.zeros(self.design.p)
-        theta[self.design.d :] = self.constant_intercept
-        return theta
+    cutoff: float = math.inf  # the solver may stop once its bound is this high

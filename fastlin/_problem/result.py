@@ -36,8 +36,7 @@ def direct_result(
     objective: float, bound: float, constant_objective: float, tol: float, accesses: float, is_exhausted: bool = False
 ) -> Result:
     """The result of a solver that has no iterates to show."""
-    progress = Progress(np.zeros(0), constant_objective, tol, int(not is_exhausted), lambda: accesses)
-    progress.move_to(progress.theta, objective)
+    progress = Progress(np.zeros(0), objective, constant_objective, tol, int(not is_exhausted), lambda: accesses)
     progress.raise_bound(bound)
     return progress.result()
 
@@ -46,14 +45,19 @@ class Progress:
     """The best model and the best bound so far."""
 
     def __init__(
-        self, theta: np.ndarray, objective: float, tol: float, max_iter: int, accesses: Callable[[], float]
+        self,
+        theta: np.ndarray,
+        objective: float,
+        constant_objective: float,
+        tol: float,
+        max_iter: int,
+        accesses: Callable[[], float],
     ) -> None:
-        """Start from the constant model."""
         self.theta, self.objective, self.bound = theta, objective, 0.0
         self.tol, self.max_iter = tol, max_iter
         self.duals: np.ndarray | None = None  # the u behind the bound, where the problem asks for it
         self.separating_direction: np.ndarray | None = None
-        self._floor = _SCALE_FLOOR * objective
+        self._floor = _SCALE_FLOOR * constant_objective
         self._accesses = accesses
         self._history: list[tuple[float, float, float]] = []
 
@@ -67,7 +71,10 @@ class Progress:
 
     @property
     def gap(self) -> float:
-        return max(self.objective - self.bound, 0.0) / self.scale if self.scale else 0.0
+        return self.gap_at(self.bound)
+
+    def gap_at(self, bound: float) -> float:
+        return max(self.objective - bound, 0.0) / self.scale if self.scale else 0.0
 
     @property
     def is_certified(self) -> bool:
@@ -94,6 +101,11 @@ class Progress:
 
     def record(self) -> None:
         self._history.append((self._accesses(), self.objective, self.gap))
+
+    def conclude(self, bound: float, history: list[tuple[float, float, float]], is_cut_short: bool) -> None:
+        """Stand for a whole search that found this model, with each of its fits as an iteration."""
+        self.bound, self._history = bound, [history[0], *history]
+        self.max_iter = self.iterations + (not is_cut_short)
 
     def result(self) -> Result:
         if self.separating_direction is not None:

@@ -82,6 +82,7 @@ def _solve(
 
     quadric, mu = quadrics[level], multipliers[level]
     start_excess, start_normal = quadric.excess(theta)
+    is_alone = inner is _unconstrained and level == len(quadrics) - 1
     low, high = -1.0, math.inf  # −1: μ = 0 has not been ruled out
     for _ in range(_ROOT_ITERATIONS):
         multipliers[level] = mu
@@ -91,17 +92,15 @@ def _solve(
         excess = start_excess + 0.5 * float(step.dot(start_normal + normal))
         if mu == 0 and excess <= _BOUNDARY:
             return step, solve
-        if excess > 0:
-            low = mu
-        else:
-            high, inside = mu, (step, solve)
+        low, high = (mu, high) if excess > 0 else (low, mu)
         response = solve(normal)
         rate = float(normal.dot(response))  # −d(excess)/dμ
         guess = -1.0
         if rate > 0:
             change = excess / rate
             # Near the root a linear correction lands on the boundary, and saves a factorisation.
-            if abs(excess) < 1e-5 and mu + change >= 0:
+            # It knows nothing of other limits, so with any it must be too small to cross one.
+            if abs(excess) < (1e-5 if is_alone else 10 * _BOUNDARY) and mu + change >= 0:
                 correction = change * response
                 if 0.5 * correction.dot(quadric.hessian.dot(correction)) <= _BOUNDARY:
                     multipliers[level] = mu + change
@@ -122,7 +121,9 @@ def _solve(
     if high == math.inf:
         return np.zeros(theta.size), solve
     multipliers[level] = high
-    return inside
+    model = gradient + high * start_normal, hessian + high * quadric.hessian
+    step, solve = _solve(*model, theta, quadrics, multipliers, level + 1, inner)
+    return step * (quadric.excess(theta + step)[0] <= max(start_excess, 0.0) + _BOUNDARY), solve
 
 
 def _along_boundary(solve: Solver, response: np.ndarray, rate: float) -> Solver:

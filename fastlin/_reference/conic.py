@@ -1,13 +1,17 @@
 """What the checks of all convex models share: the unknowns, the constraints, the solvers and the verdict."""
 
+import itertools
 import time
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .._problem.constraints import Ball, Constraint, Ellipsoid
+from .._problem.features import Features
+from .._problem.linear_constraints import MaxShare, intersection
 
 try:
     import cvxpy as cp
@@ -18,6 +22,7 @@ except ImportError as error:
 
 _AGREEMENT = 1e-7
 _FEASIBILITY = 1e-9
+_MOST_SIGNS = 10
 _SOLVERS: dict[str, dict[str, Any]] = {
     "ECOS": {"abstol": 1e-9, "reltol": 1e-9, "feastol": 1e-9, "max_iters": 500},
     "CLARABEL": {},
@@ -69,9 +74,7 @@ class Unknowns:
     def pull_inside(self, constraints: tuple[Constraint, ...]) -> None:
         """A solver's tolerance must not buy it a lower objective."""
         for constraint in constraints:
-            assert isinstance(constraint, Ball | Ellipsoid)
-            size = set_size(constraint, self.w).value
-            if size > 1:
+            if isinstance(constraint, Ball | Ellipsoid) and set_size(constraint, self.w).value > 1:
                 self._slopes.value = constraint.project(self.w.value) * self._scale / self.unit
 
 
@@ -92,7 +95,7 @@ def penalty(w: cp.Expression, l1_ratio: float, factors: np.ndarray | float = 1.0
 
 
 def _solve(problem: cp.Problem, model: Unknowns, constraints: tuple[Constraint, ...]) -> tuple[float, str, float]:
-    """The lowest objective found, by which solver, and in how many seconds."""
+    """The lowest objective found (infinity if the set is empty), by which solver, and in how many seconds."""
     found = []
     for solver, settings in _SOLVERS.items():
         began = time.perf_counter()
@@ -105,7 +108,11 @@ def _solve(problem: cp.Problem, model: Unknowns, constraints: tuple[Constraint, 
         seconds = time.perf_counter() - began
         if problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
             model.pull_inside(constraints)
-            found.append((float(problem.objective.value), solver, seconds))
+            # What is left of any violation is charged at its price.
+            charge = sum(float(np.sum(np.abs(c.dual_value) * c.violation())) for c in problem.constraints)
+            found.append((float(problem.objective.value) + charge, solver, seconds))
+        elif problem.status == cp.INFEASIBLE:
+            found.append((np.inf, solver, seconds))
         if problem.status == cp.OPTIMAL:
             break
     if not found:
@@ -122,26 +129,56 @@ def compare(
     scale: float = 1.0,
 ) -> Report:
     """Judge the estimator by `scale` times a mean over the rows. `typical` is that mean for a constant model."""
-    n, sizes = unknowns.scores.size, [set_size(constraint, unknowns.w) for constraint in constraints]
+    n, w, coef = unknowns.scores.size, unknowns.w, estimator.coef_.ravel()
+    features = Features(getattr(estimator, "feature_names_in_", None), estimator.feature_std_)
+    sizes = [set_size(constraint, w) for constraint in constraints if isinstance(constraint, Ball | Ellipsoid)]
+    rows, limits = _inequalities(constraints, features)
+    convex = [size <= 1 for size in sizes] + [rows @ w <= limits] * bool(limits.size)
+    caps = [constraint.terms(features) for constraint in constraints if isinstance(constraint, MaxShare)]
     # Conic solvers are most accurate when each row's cost is near 1.
-    problem = cp.Problem(cp.Minimize(n * objective), [size <= 1 for size in sizes])
-    total, solver, seconds = _solve(problem, unknowns, constraints)
-    unknowns.set(estimator.coef_.ravel(), float(np.ravel(estimator.intercept_)[0]))
-    negative_share = unknowns.is_positive * -estimator.coef_.min() / (np.abs(estimator.coef_).max() or 1.0)
-    violation = max([0.0, float(negative_share), *(float(size.value) - 1 for size in sizes)])
-    ours, reference = scale * float(objective.value), scale * total / n
-    return Report(
-        is_confirmed(estimator.result_, ours, reference, violation, scale * typical),
-        ours,
-        reference,
-        violation,
-        solver,
-        seconds,
-    )
+    problems = (cp.Problem(cp.Minimize(n * objective), convex + piece) for piece in _pieces(caps, w, rows, limits))
+    found = [_solve(problem, unknowns, constraints) for problem in problems]
+    (total, solver, _), seconds = min(found), sum(seconds for _, _, seconds in found)
+
+    unknowns.set(coef, float(np.ravel(estimator.intercept_)[0]))
+    excesses = [
+        *(float(size.value) - 1 for size in sizes),
+        *((rows @ coef - limits) / (np.abs(rows) @ np.abs(coef) + np.abs(limits) + 1e-300)),
+        *(-c @ np.abs(coef) / (np.abs(c) @ np.abs(coef) or 1.0) for _, c in caps),
+        unknowns.is_positive * -coef.min() / (np.abs(coef).max() or 1.0),
+    ]
+    ours, reference, violation = scale * float(objective.value), scale * total / n, float(max(0.0, *excesses))
+    ok = is_confirmed(estimator.result_, ours, reference, violation, scale * typical)
+    return Report(ok, ours, reference, violation, solver, seconds)
+
+
+def _inequalities(constraints: tuple[Constraint, ...], features: Features) -> tuple[np.ndarray, np.ndarray]:
+    """The bounds and linear rows, as rows·w ≤ limits."""
+    if (polyhedron := intersection(constraints, features)) is None:
+        return np.zeros((0, features.d)), np.zeros(0)
+    rows = np.vstack([np.eye(features.d), polyhedron.rows])
+    limits = np.concatenate([polyhedron.upper, polyhedron.row_upper, -polyhedron.lower, -polyhedron.row_lower])
+    return np.vstack([rows, -rows])[limits < np.inf], limits[limits < np.inf]
+
+
+def _pieces(
+    caps: list[tuple[int, np.ndarray]], w: cp.Expression, rows: np.ndarray, limits: np.ndarray
+) -> Iterator[list[Any]]:
+    """Convex sets whose union meets the share caps: |wⱼ| is the larger of ±wⱼ, so each pattern of signs gives one."""
+    if not caps:
+        yield []
+        return
+    signs = -np.sign(rows[(limits <= 0) & (np.count_nonzero(rows, axis=1) == 1)].sum(axis=0))
+    free = np.flatnonzero((signs == 0) & np.any([c > 0 for _, c in caps], axis=0))
+    if free.size > _MOST_SIGNS:
+        raise ValueError(f"check solves one problem for each pattern of signs, so at most {_MOST_SIGNS} may be free.")
+    for pattern in itertools.product((1.0, -1.0), repeat=free.size):
+        signs[free] = pattern
+        yield [-c[j] * cp.abs(w[j]) <= (np.maximum(c, 0) * signs) @ w for j, c in caps]
 
 
 def is_confirmed(result: Any, objective: float, reference: float, violation: float, typical: float) -> bool:
     allowed = _AGREEMENT * max(reference, 1e-6 * typical)
     is_optimal = violation <= _FEASIBILITY and objective <= reference + allowed
     is_honest = abs(result.objective - objective) <= allowed and result.bound <= reference + allowed
-    return bool(is_optimal and is_honest)
+    return bool(is_optimal and is_honest and np.isfinite(reference))

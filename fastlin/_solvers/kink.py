@@ -51,8 +51,10 @@ def loss_at(problem: Problem, theta: np.ndarray, lows: Lows = HINGE) -> float:
 def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE, unit: float = 1.0) -> Progress:
     """`unit` is the size of a typical residual."""
     progress = start(problem, tol, max_iter)
-    if problem.constant_objective == 0:
+    if problem.first_objective == 0:
         return progress
+    if problem.first_objective > problem.constant_objective:  # the constraints keep w from 0
+        unit = max(unit, problem.first_objective)
     rounds = _warm_rounds(problem, lows, unit)
     whole = rounds.band
     minimise(problem, KinkDescent(rounds), progress)
@@ -83,7 +85,7 @@ def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
 
 def _cold_start(problem: Problem, lows: Lows, unit: float) -> tuple[np.ndarray, float, np.ndarray]:
     """A point, a width and the metric. In a band wide enough for every row, the smoothed loss is least squares."""
-    theta, band = problem.constant_model(), Band(problem.design, (-0.5, -0.5))
+    theta, band = problem.first_model, Band(problem.design, (-0.5, -0.5))
     band.expand(theta, 0.0, RESET, _ALL_ROWS * unit)
     metric = band.gram(1.0)
     diagonal = metric.reshape(-1)[:: theta.size + 1]

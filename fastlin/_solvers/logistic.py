@@ -62,8 +62,8 @@ def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
     if problem.keeps_duals:  # which take an exact Hessian for granted
         stride = 1
     descent = LogisticDescent(problem, _sample_fit(problem), stride, _rough_stride(problem))
-    if not descent.objective <= problem.constant_objective * (1 + ROUNDING):  # the sample missed an outlier
-        descent = LogisticDescent(problem, problem.constant_model(), stride)
+    if not descent.objective <= problem.first_objective * (1 + ROUNDING):  # the sample missed an outlier
+        descent = LogisticDescent(problem, problem.first_model, stride)
     minimise(problem, descent, progress)
     if progress.is_certified and progress.separating_direction is None:
         tidy(problem, progress, descent.hessian, partial(loss_at, problem))
@@ -74,7 +74,7 @@ def _sample_fit(problem: Problem) -> np.ndarray:
     design = problem.design
     size = max(design.n // _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN * design.p)
     if design.n * design.p < _SMALL or size > design.n // 4:
-        return problem.constant_model()
+        return problem.first_model
     sampled = problem._replace(design=design.sample(size))
     descent = LogisticDescent(sampled, _sample_fit(sampled), 1)
     # Sampling alone costs about p/2m of the objective, so more precision than that is wasted.
@@ -120,7 +120,7 @@ class LogisticDescent:
         if kappa == 1 and change > _SAFE_CHANGE and square <= max(progress.tol, ROUNDING) * progress.scale:
             change, _ = margin_extremes(self.problem.design, self.theta, s)
         is_flat = square <= _FLAT * self.problem.constant_objective
-        if self.problem.regulariser.is_free and change > _SAFE_CHANGE and is_flat:
+        if self.problem.regulariser.may_run_off and change > _SAFE_CHANGE and is_flat:
             progress.separating_direction = separating_direction(self.problem, self.theta, s)
         if kappa * change <= _SAFE_CHANGE:
             value = self.loss + float(self.gradient.dot(s)) + square * (1 - 0.5 * kappa * (1 + kappa * change))
@@ -139,7 +139,7 @@ class LogisticDescent:
             return False
         design, gain = self.problem.design, -step.slope / progress.scale
         # Without a penalty, an objective near 0 is certified but may yet turn out to have no minimum.
-        is_proven = progress.bound > 0 or not self.problem.regulariser.is_free
+        is_proven = progress.bound > 0 or not self.problem.regulariser.may_run_off
         if progress.is_certified and is_proven:
             # The gap vouches for half the digits of w, and one more step gives the rest.
             negligible = progress.tol * (progress.tol if design.n * design.p < _SMALL else 1e-3)

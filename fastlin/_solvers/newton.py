@@ -36,15 +36,17 @@ def minimise(problem: Problem, descent: Descent, progress: Progress) -> None:
         progress.offer(descent.theta, objective)
         step = regulariser.newton_step(descent.theta, gradient, hessian)
         if (minorant := descent.minorant(step, progress)) is not None:
-            bound = lower_bound(problem, minorant, step.multipliers)
+            bound = lower_bound(problem, minorant, step)
             if problem.keeps_duals and bound >= progress.bound:
                 progress.duals = descent.duals(minorant)
             progress.raise_bound(bound)
         progress.record()
-        if progress.iterations_left == 0 or not descent.advance(step, progress):
+        if progress.iterations_left == 0 or progress.bound >= problem.cutoff or not descent.advance(step, progress):
             return
 
 
 def start(problem: Problem, tol: float, max_iter: int) -> Progress:
     design = problem.design
-    return Progress(problem.constant_model(), problem.constant_objective, tol, max_iter, lambda: design.accesses)
+    return Progress(
+        problem.first_model, problem.first_objective, problem.constant_objective, tol, max_iter, lambda: design.accesses
+    )

@@ -40,7 +40,7 @@ class Rounds:
         band.expand(theta, length, mode, h)
         self.objective = band.loss + problem.regulariser.penalty(theta)
         # Directions that no band row spans get a little curvature, less as the objective nears 0.
-        level = min(1.0, max(1e-9, self.objective / problem.constant_objective))
+        level = min(1.0, max(1e-9, self.objective / problem.first_objective))
         self.hessian = band.gram(1 / h)
         self.hessian += (level * self._damping / self.unit) * self.metric
 
@@ -56,7 +56,7 @@ class Rounds:
         limit = reach / max(self.distance(step.direction), 1e-3 * reach)
         rise, bend = band.start_line(step.direction, first := min(1.0, limit))
         if step.slope >= 0:  # rounding hides the descent, but the step still refines the dual values
-            return first * (rise <= ROUNDING * self.problem.constant_objective), False
+            return first * (rise <= ROUNDING * self.problem.first_objective), False
         ridge = 2 * regulariser.ridge_term(step.direction)
 
         def derivatives(length: float) -> tuple[float, float]:

@@ -25,6 +25,9 @@ def separating_direction(problem: Problem, theta: np.ndarray, step: np.ndarray) 
     for candidate in (step, theta):
         effects = np.abs(candidate) * problem.columns.reach
         direction = np.where(effects > _NOISE * effects.max(), candidate, 0.0)
+        polyhedron = problem.regulariser.polyhedron
+        if polyhedron is not None and not polyhedron.cone().contains(direction, _NOISE):
+            continue
         change, fall = margin_extremes(problem.design, theta, direction)
         if change > 0.5 and fall <= _NO_FALL * np.abs(direction).dot(sizes):
             return direction

@@ -16,23 +16,28 @@ _DUST = 1e-7  # of the largest effect of a column on the scores
 
 
 def prefer(problem: Problem, progress: Progress, theta: np.ndarray, loss: Loss) -> None:
-    """Move to theta if the bound certifies it too."""
+    """Move to theta if it is feasible and the bound certifies it too."""
+    theta = problem.regulariser.pull_inside(theta)
+    if not problem.regulariser.contains(theta):
+        return
     objective = loss(theta) + problem.regulariser.penalty(theta)
     if objective - progress.bound <= progress.allowed_gap:
         progress.move_to(theta, objective)
 
 
 def tidy(problem: Problem, progress: Progress, gram: np.ndarray, loss: Loss) -> None:
-    """Give collinear columns their shortest w, and clear what short steps left of coefficients bound for 0.
+    """Give collinear columns their shortest w, and clear what short steps left of coefficients bound for 0 or a bound.
 
     `gram` is AᵀA under any weights.
     """
     regulariser, theta, d = problem.regulariser, progress.theta, problem.design.d
-    if regulariser.l1:
-        effects = np.abs(theta) * np.sqrt(problem.columns.mean_square)
-        is_dust = (effects < _DUST * effects.max()) & (regulariser.sharpness > 0) & (theta != 0)
-        if is_dust.any():
-            prefer(problem, progress, regulariser.pull_inside(np.where(is_dust, 0.0, theta)), loss)
+    if regulariser.l1 or regulariser.polyhedron is not None:
+        sizes = np.sqrt(problem.columns.mean_square)
+        dust, cleared = _DUST * (np.abs(theta) * sizes).max() / np.where(sizes > 0, sizes, np.inf), theta
+        for resting in (np.where(regulariser.sharpness > 0, 0.0, np.inf), *(regulariser.polyhedron or ())[:2]):
+            cleared = np.where(np.abs(theta - resting) < dust, resting, cleared)
+        if (cleared != theta).any():
+            prefer(problem, progress, cleared, loss)
     elif regulariser.is_free:
         scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
         scaled = gram / scale / scale[:, None]
