@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import reference
+    from ._models.boosting import AdaBoostClassifier
     from ._models.classifiers import HingeClassifier, LogisticRegression
     from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
     from ._problem.result import Result
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _HOMES = {
+    "AdaBoostClassifier": "._models.boosting",
     "Ball": "._problem.constraints",
     "Ellipsoid": "._problem.constraints",
     "HingeClassifier": "._models.classifiers",
@@ -23,6 +25,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "AdaBoostClassifier",
     "Ball",
     "Ellipsoid",
     "HingeClassifier",
