@@ -1,0 +1,71 @@
+"""X by columns: each column's rows in the order of its values. A search over rankings never sees X itself."""
+
+from collections.abc import Callable, Iterator
+from typing import NoReturn
+
+import numpy as np
+
+from .._kernels.ranking import ROW, finish_ranking, make_keys
+from .table import Table, name_columns
+from .threads import run_together
+
+MAX_ROWS = int(ROW)
+_THREAD_VALUES = 1 << 16  # the least that is worth waking a thread to sort
+_COLUMNS_PER_THREAD = 8  # each thread has two buffers of n words, which must stay small beside X
+
+
+class DenseColumns:
+    """The columns of a table, over `rows` (empty for all of them)."""
+
+    def __init__(self, table: Table, rows: np.ndarray) -> None:
+        self.table, self.rows = table, rows
+        self.n, self.d = rows.size or table.n, table.shape[1]
+        if self.n > MAX_ROWS:
+            raise ValueError(f"X has {self.n:,} rows, but at most {MAX_ROWS:,} are supported.")
+
+    def values(self, j: int, picked: np.ndarray) -> np.ndarray:
+        return self.table.column(j)[self.rows[picked] if self.rows.size else picked].astype(float)
+
+    def rank(self, n_threads: int, then: Callable[[int, np.ndarray, int], None]) -> np.ndarray:
+        """Every column's ranking, as _kernels.ranking lays it out, with the missing rows last.
+
+        `then(j, ranking, number of values present)` is called while each is still in its thread's cache.
+        """
+        rankings = np.empty((self.d, self.n), np.uint32)
+
+        def work(queue: Iterator[int], patience: int) -> bool:
+            values, keys = np.empty(self.n), np.empty(self.n, np.uint64)
+            try:
+                for j in queue:
+                    then(j, rankings[j], self._rank(j, values, keys, rankings[j]))
+            finally:
+                list(queue)  # after an error or Ctrl-C, the other threads find nothing left
+            return False
+
+        threads = min(n_threads, 2 + self.d // _COLUMNS_PER_THREAD, 1 + self.n * self.d // _THREAD_VALUES)
+        run_together(work, [iter(range(self.d))] * threads, n_threads)
+        return rankings
+
+    def _rank(self, j: int, values: np.ndarray, keys: np.ndarray, ranking: np.ndarray) -> int:
+        column = self.table.column(j)
+        values[:] = column[self.rows] if self.rows.size else column
+        low, high, row_bits = np.fmin.reduce(values), np.fmax.reduce(values), self.n.bit_length()
+        if low == -np.inf or high == np.inf:
+            self.refuse_infinity()
+        keys = keys[: make_keys(values, low, high, row_bits, keys, ranking)]
+        keys.sort()
+        if not finish_ranking(values, keys, row_bits, ranking):
+            keys[:] = values.argsort()[: keys.size]
+            finish_ranking(values, keys, row_bits, ranking)
+        return keys.size
+
+    def columns_where(self, is_bad: Callable[[np.ndarray], np.ndarray]) -> str:
+        """The names of the columns with a bad value. Slow: for error messages."""
+        kept = self.rows if self.rows.size else slice(None)
+        return name_columns([j for j in range(self.d) if is_bad(self.table.column(j)[kept]).any()], self.table.names)
+
+    def refuse_infinity(self) -> NoReturn:
+        raise ValueError(
+            f"X holds infinity in {self.columns_where(np.isinf)}. Replace it with a finite number, or with NaN, "
+            "which stumps treat as missing."
+        )

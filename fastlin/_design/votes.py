@@ -1,0 +1,61 @@
+"""What boosted models read from X: a pool's packed votes, and sums of step functions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels.sweep import SCALARS, Sweep
+from .._kernels.votes import BYTE, add_steps, pack_votes
+from .columns import DenseColumns
+from .dense import ALL_ROWS, Crew, DenseDesign, new_state
+from .distribution import new_codes
+from .table import Table
+
+
+def new_votes(members: int, n: int) -> np.ndarray:
+    """Packed votes: bit m % 8 of codes[m // 8, i] is set where member m says +1 on row i."""
+    return new_codes(-(-members // BYTE), n)
+
+
+def set_votes(codes: np.ndarray, member: int, says_positive: np.ndarray) -> None:
+    codes[member // BYTE, : says_positive.size] |= says_positive.view(np.uint8) * np.uint8(1 << member % BYTE)
+
+
+def get_votes(codes: np.ndarray, member: int) -> np.ndarray:
+    return (codes[member // BYTE] & np.uint8(1 << member % BYTE)) != 0
+
+
+def weighted_votes(codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Σ weights[m]·vote[m] on each row, by one look-up for every eight members."""
+    signs = 2.0 * (np.arange(1 << BYTE)[:, None] >> np.arange(BYTE) & 1) - 1
+    scores = np.zeros(codes.shape[1])
+    for group in np.unique(np.flatnonzero(weights) // BYTE):
+        some = weights[group * BYTE :][:BYTE]
+        scores += (signs[:, : some.size] * some).sum(axis=1).take(codes[group])
+    return scores
+
+
+def _finds_bad_values(sweep: Sweep, columns: DenseColumns, out: np.ndarray, arguments: Any, n_threads: int) -> bool:
+    design = DenseDesign(columns.table, np.zeros(columns.d), columns.rows, out, Crew(columns.d, n_threads))
+    return bool(design.sweep(sweep, arguments)[SCALARS, 0])
+
+
+def table_votes(table: Table, rows: np.ndarray, n_threads: int) -> np.ndarray:
+    """The packed votes of a table whose columns are the members."""
+    columns = DenseColumns(table, rows)
+    codes = new_votes(columns.d, columns.n)
+    if _finds_bad_values(pack_votes, columns, codes, columns.d, n_threads):
+        raise ValueError(
+            "With pool='precomputed', X must hold votes of -1 and +1, but it holds other values in "
+            f"{columns.columns_where(lambda votes: np.abs(votes) != 1)}. For votes of 0 and 1, pass 2 * X - 1."
+        )
+    return codes
+
+
+def step_scores(table: Table, steps: tuple[np.ndarray, ...], n_threads: int) -> np.ndarray:
+    """The sum of the columns' step functions on each row, with the same bits however X is stored."""
+    columns, out = DenseColumns(table, ALL_ROWS), new_state(1, table.n)
+    # Copies are writable, so a model that was loaded read-only compiles nothing new.
+    if _finds_bad_values(add_steps, columns, out, tuple(np.array(part) for part in steps), n_threads):
+        columns.refuse_infinity()
+    return out[0, : table.n]
