@@ -12,7 +12,8 @@ from .dense import aligned_zeros, round_up
 from .tasks import TaskRunner
 from .threads import MAX_THREADS
 
-_BLOCK_ROWS = 2 * CHUNK  # each block has histograms of its own, which must be small beside its codes
+_BLOCK_ROWS = 2 * CHUNK
+_ROWS_PER_CODE = 24  # the fewest in a block, whose histograms must take less room than its codes
 _ROW_WORK = 2  # a row's weight and score cost about as much as this many additions to a histogram
 _MAX_DRIFT = 256  # roundings that a histogram may gather before it is made afresh
 
@@ -25,6 +26,14 @@ def new_codes(count: int, n: int) -> np.ndarray:
 def row_set(members: np.ndarray) -> np.ndarray:
     """Pack a padded vector that is other than 0 at the set's rows."""
     return np.packbits(members, bitorder="little").view(np.uint64)
+
+
+def _block_count(n: int, n_codes: int) -> int:
+    """By the size of the job alone, so that no sum depends on the threads; a number that they can share evenly."""
+    count = min(MAX_THREADS, round_up(1 + n // _BLOCK_ROWS, 4))
+    while count > 1 and n < count * n_codes * _ROWS_PER_CODE:
+        count //= 2
+    return count
 
 
 class Distribution:
@@ -48,7 +57,7 @@ class Distribution:
         self.state[CURRENT] = self.state[INITIAL]
         self._classes = np.array([row_set(np.pad(rows, (0, padded - self.n))) for rows in (~positive, positive)])
         self._sizes = np.bitwise_count(self._classes).sum(axis=1).tolist()
-        self._block_rows = round_up(-(-padded // min(MAX_THREADS, -(-padded // _BLOCK_ROWS))), WORD)
+        self._block_rows = round_up(-(-padded // _block_count(padded, n_codes)), WORD)
         # An odd width keeps the same code of adjacent histograms out of one cache set.
         self.cells = np.zeros((2, len(codes), n_codes | 1))
         self._blocks = np.empty((-(-padded // self._block_rows), *self.cells.shape))

@@ -18,7 +18,7 @@ from .sweep import Workspace, state_sweep
 CURRENT, INITIAL, SCORE = range(3)  # the per-row state: y·D, y·D₁ and g(x)
 WORD = 64
 CHUNK = 8192  # rows whose weights stay in the cache from their update until they are counted
-_TOGETHER = 4  # histograms filled in one loop
+_TOGETHER = 8  # histograms filled in one loop
 
 
 @intrinsic

@@ -24,14 +24,25 @@ class Bins(NamedTuple):
 
     rankings: np.ndarray
     starts: np.ndarray  # each bin's first position. The missing values are a last bin of their own
+    used: np.ndarray  # how many bins hold values; those after them are empty
     mixed: np.ndarray  # whether a bin holds more than one value
     bases: np.ndarray  # base₊ and base₋
     figures: np.ndarray
+    least: np.ndarray  # the least error seen in any bin
+
+
+@helper
+def _less(first: float, second: float) -> float:
+    """One instruction, where `min` takes several to handle NaN."""
+    return first if first < second else second
 
 
 @kernel
-def cut_bins(ranking: np.ndarray, present: int, starts: np.ndarray, mixed: np.ndarray, codes: np.ndarray) -> None:
-    """Cut near the quantiles, never between equal values. A value that spans two quantiles gets its own bin."""
+def cut_bins(ranking: np.ndarray, present: int, starts: np.ndarray, mixed: np.ndarray, codes: np.ndarray) -> int:
+    """Cut near the quantiles, never between equal values, and return the number of bins used.
+
+    A value that spans two quantiles gets a bin of its own.
+    """
     bins, used, run_end = mixed.size, 1, 0
     for b in range(1, bins + 1):
         starts[b] = present
@@ -57,31 +68,33 @@ def cut_bins(ranking: np.ndarray, present: int, starts: np.ndarray, mixed: np.nd
         mixed[b] = values > 1
     for position in range(present, ranking.size):
         codes[ranking[position]] = bins
+    return used
 
 
 @kernel
 def bound_bins(bins: Bins, cells: np.ndarray) -> tuple[float, int]:
     """Fill in the figures from the histograms. Return the least error at the start of any bin, and how many
     rows lie in the bins that could match it."""
-    d, count = bins.mixed.shape
+    d, missing = bins.mixed.shape
     least = np.inf
     for j in range(d):
-        negative, positive, figures, starts = cells[0, j], cells[1, j], bins.figures[j], bins.starts[j]
-        plus = minus = min(-negative[count], positive[count])
+        negative, positive, figures, count = cells[0, j], cells[1, j], bins.figures[j], bins.used[j]
+        plus = minus = _less(-negative[missing], positive[missing])
         for b in range(count):
             plus -= negative[b]
             minus += positive[b]
-        bins.bases[j, 0], bins.bases[j, 1], before = plus, minus, 0.0
+        bins.bases[j, 0], bins.bases[j, 1], before, own = plus, minus, 0.0, np.inf
         for b in range(count):
-            error = min(plus + before, minus - before) if b == 0 or starts[b] < starts[count] else np.inf
-            bound = min(plus + before + negative[b], minus - before - positive[b])
+            error = _less(plus + before, minus - before)
+            bound = _less(plus + before + negative[b], minus - before - positive[b])
             figures[BEFORE, b], figures[ERROR, b] = before, error
             figures[BOUND, b] = bound - _ROUNDING if bins.mixed[j, b] else np.inf
             before += negative[b] + positive[b]
-            least = min(least, error)
+            own = _less(own, error)
+        bins.least[j], least = own, _less(least, own)
     open_rows = 0
     for j in range(d):
-        for b in range(count):
+        for b in range(bins.used[j]):
             if bins.figures[j, BOUND, b] <= least + TIE:
                 open_rows += bins.starts[j, b + 1] - bins.starts[j, b]
     return least, open_rows
@@ -93,7 +106,7 @@ def _extremes(ranking: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     running = low = high = 0.0
     for entry in ranking:
         at_cut = running if entry < TIED else 0.0
-        low, high = at_cut if at_cut < low else low, at_cut if at_cut > high else high
+        low, high = _less(at_cut, low), at_cut if at_cut > high else high
         running += weights[entry & ROW]
     return low, high
 
@@ -104,25 +117,25 @@ def scan_column(
 ) -> None:
     """Find the least error in each of the column's bins that could match `least`."""
     bins, least = arguments
-    for b in range(figures.shape[1]):
+    for b in range(bins.used[j]):
         if figures[BOUND, b] <= least + TIE:
             low, high = _extremes(bins.rankings[j, bins.starts[j, b] : bins.starts[j, b + 1]], state[CURRENT])
             before = figures[BEFORE, b]
-            figures[ERROR, b] = min(bins.bases[j, 0] + before + low, bins.bases[j, 1] - before - high)
-            least = min(least, figures[ERROR, b])
+            figures[ERROR, b] = _less(bins.bases[j, 0] + before + low, bins.bases[j, 1] - before - high)
+            bins.least[j] = _less(bins.least[j], figures[ERROR, b])
+            least = _less(least, bins.least[j])
 
 
 @kernel
 def first_best(bins: Bins, state: np.ndarray) -> tuple[int, int, int, int]:
     """The column, bin, position and sign of the first stump that ties with the best."""
-    d, count = bins.mixed.shape
-    least = np.inf
-    for j in range(d):
-        for b in range(count):
-            least = min(least, bins.figures[j, ERROR, b])
-    j = b = 0
+    least, j, b = np.inf, 0, 0
+    for column in range(len(bins.used)):
+        least = _less(least, bins.least[column])
+    while bins.least[j] > least + TIE:
+        j += 1
     while bins.figures[j, ERROR, b] > least + TIE:
-        j, b = (j, b + 1) if b + 1 < count else (j + 1, 0)
+        b += 1
     # These sums repeat those of the scan bit for bit, so one of them is within the limit.
     before, running, position = bins.figures[j, BEFORE, b], 0.0, bins.starts[j, b]
     while True:

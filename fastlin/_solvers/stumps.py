@@ -1,5 +1,6 @@
 """The decision stump of least weighted error, over every threshold of every column."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +32,16 @@ def between(low: float, high: float) -> float:
 
 class StumpSearch:
     def __init__(self, columns: DenseColumns, n_threads: int) -> None:
-        d, count = columns.d, min(_MAX_BINS, 1 + columns.n // _BIN_ROWS)
-        starts, mixed = np.zeros((d, count + 1), np.int32), np.empty((d, count), bool)
+        # Errors differ by about 1/√n through chance alone, so finer bins would spare few scans.
+        d, count = columns.d, min(_MAX_BINS, math.isqrt(columns.n), 1 + columns.n // _BIN_ROWS)
+        starts, used, mixed = np.zeros((d, count + 1), np.int32), np.empty(d, np.int32), np.empty((d, count), bool)
         self.columns, self.codes, self.n_codes = columns, new_codes(d, columns.n), count + 1
-        rankings = columns.rank(n_threads, lambda j, *ranked: cut_bins(*ranked, starts[j], mixed[j], self.codes[j]))
-        self._bins = Bins(rankings, starts, mixed, np.empty((d, 2)), np.empty((d, 3, count)))
+
+        def cut(j: int, ranking: np.ndarray, present: int) -> None:
+            used[j] = cut_bins(ranking, present, starts[j], mixed[j], self.codes[j])
+
+        rankings = columns.rank(n_threads, cut)
+        self._bins = Bins(rankings, starts, used, mixed, np.empty((d, 2)), np.empty((d, 3, count)), np.empty(d))
         self._medians: dict[int, int] = {}
 
     def best(self, distribution: Distribution) -> tuple[Stump, np.ndarray]:
