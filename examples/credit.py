@@ -1,4 +1,4 @@
-"""Fit the logistic and hinge classifiers to real loans, prove them optimal, and check them against ECOS."""
+"""Fit classifiers to real loans: logistic and hinge, proven optimal and checked against ECOS, and boosted stumps."""
 
 import argparse
 import timeit
@@ -29,20 +29,28 @@ def prepared_loans() -> Split:
     return split._replace(X_train=train, X_test=preparation.transform(split.X_test))
 
 
-def describe(model: Any, split: Split) -> tuple[dict[str, str], bool]:
-    """Fit the model. Return its figures, and whether it is proven and confirmed."""
+def fit_and_test(model: Any, split: Split) -> tuple[dict[str, str], float]:
+    """Fit the model. Return how well it predicts, and the seconds that a fit takes."""
     X, y = split.X_train, split.y_train
     model.fit(X, y)  # the first fit ever also compiles the kernels
     seconds = float(np.median(timeit.repeat(lambda: model.fit(X, y), number=1, repeat=9)))
     train, test = fastlin.evaluate(model, X, y), fastlin.evaluate(model, split.X_test, split.y_test)
-    shares, result = fastlin.summary(model)["share"], model.result_
-    report = fastlin.reference.check(model, X, y)
     figures = {
         "train error": f"{train['error_rate']:.3f}",
         "test error": f"{test['error_rate']:.3f}",
         "test false negative rate": f"{test['false_negative_rate']:.3f}",
         "test false positive rate": f"{test['false_positive_rate']:.3f}",
         "test AUC": f"{test['auc']:.3f}",
+    }
+    return figures, seconds
+
+
+def describe(model: Any, split: Split) -> tuple[dict[str, str], bool]:
+    """Fit a linear model. Return its figures, and whether it is proven and confirmed."""
+    figures, seconds = fit_and_test(model, split)
+    shares, result = fastlin.summary(model)["share"], model.result_
+    report = fastlin.reference.check(model, split.X_train, split.y_train)
+    figures |= {
         "largest weight share": f"{shares.max():.2f}",
         "  on feature": str(shares.idxmax())[:24],
         "objective": f"{result.objective:.9f}",
@@ -57,6 +65,21 @@ def describe(model: Any, split: Split) -> tuple[dict[str, str], bool]:
         "speed-up": f"{report.seconds / seconds:.0f}x",
     }
     return figures, report.ok and result.status == "optimal"
+
+
+def show_boosting(split: Split) -> None:
+    model = fastlin.AdaBoostClassifier(n_estimators=50, class_weight="balanced")
+    figures, seconds = fit_and_test(model, split)
+    figures |= {
+        "balanced train error": f"{model.training_errors_[-1]:.3f}",
+        "  its bound, the product of Z": f"{model.product_bounds_[-1]:.3f}",
+        "fastlin's time": f"{seconds * 1e3:.2f} ms",
+    }
+    print(f"\nAdaBoost, {len(model.members_)} stumps, balanced class weights:\n{pd.Series(figures).to_string()}")
+    card, feature = model.scorecard(), model.feature_names_in_[model.feature_importances_.argmax()]
+    print(
+        f"\nIts scorecard for the feature that counts most:\n{card[card['feature'] == feature].to_string(index=False)}"
+    )
 
 
 def main() -> None:
@@ -77,6 +100,7 @@ def main() -> None:
     models = {"logistic": fastlin.LogisticRegression(**settings), "hinge": fastlin.HingeClassifier(**settings)}
     outcomes = {name: describe(model, split) for name, model in models.items()}
     print(pd.DataFrame({name: figures for name, (figures, _) in outcomes.items()}).to_string())
+    show_boosting(split)
     if not all(is_confirmed for _, is_confirmed in outcomes.values()):
         parser.exit(1, "A model was not confirmed.\n")
 
