@@ -11,7 +11,6 @@ from .threads import run_together
 
 MAX_ROWS = int(ROW)
 _THREAD_VALUES = 1 << 16  # the least that is worth waking a thread to sort
-_COLUMNS_PER_THREAD = 8  # each thread has two buffers of n words, which must stay small beside X
 
 
 class DenseColumns:
@@ -42,7 +41,8 @@ class DenseColumns:
                 list(queue)  # after an error or Ctrl-C, the other threads find nothing left
             return False
 
-        threads = min(n_threads, 2 + self.d // _COLUMNS_PER_THREAD, 1 + self.n * self.d // _THREAD_VALUES)
+        # A thread holds up to three vectors. With the rankings, they must fit in the room of X and a few more.
+        threads = min(n_threads, (self.d + 10) // 8, 1 + self.n * self.d // _THREAD_VALUES)
         run_together(work, [iter(range(self.d))] * threads, n_threads)
         return rankings
 

@@ -27,7 +27,8 @@ def _as_integer(value: float) -> np.uint64:
 def make_keys(values: np.ndarray, low: float, high: float, row_bits: int, keys: np.ndarray, ranking: np.ndarray) -> int:
     """Make a key of each value present, and return how many. The missing rows end the ranking."""
     origin = _as_integer(low)
-    shift = np.uint64(max(0, row_bits - np.int64(leading_zeros((_as_integer(high) - origin) | np.uint64(1)))))
+    spare_bits = int(np.int64(leading_zeros((_as_integer(high) - origin) | np.uint64(1))))
+    shift = np.uint64(max(0, row_bits - spare_bits))
     present = np.uint64(0)
     for row in range(values.size):
         value = values[row]
@@ -36,7 +37,7 @@ def make_keys(values: np.ndarray, low: float, high: float, row_bits: int, keys: 
             present += np.uint64(1)
         else:
             ranking[values.size - 1 - row + np.int64(present)] = row
-    return np.int64(present)
+    return int(np.int64(present))
 
 
 @kernel

@@ -265,8 +265,9 @@ def test_ctrl_c_ends_a_fit():
 def test_extra_memory_is_less_than_x_and_six_vectors(n, d):
     X, y = gappy_classes(n, d)
     model = AdaBoostClassifier(n_estimators=5, n_jobs=8).fit(X, y)
+    weights = np.arange(n) % 1000
     tracemalloc.start()
-    model.fit(X, y, np.broadcast_to(2, n))
+    model.fit(X, y, weights)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * n * (d + 6)
