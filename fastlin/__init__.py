@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from . import reference
     from ._models.bayesian import BayesianRidge
+    from ._models.boosting import AdaBoostClassifier
     from ._models.classifiers import HingeClassifier, LogisticRegression
     from ._models.elastic_net import ElasticNet, Lasso
     from ._models.elastic_net_cv import ElasticNetCV, LassoCV
@@ -18,66 +19,34 @@ if TYPE_CHECKING:
     from ._report import evaluate, summary
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
-_HOMES = {
-    "Ball": "._problem.constraints",
-    "BayesianRidge": "._models.bayesian",
-    "CoefBounds": "._problem.linear_constraints",
-    "CoefConstraint": "._problem.linear_constraints",
-    "ElasticNet": "._models.elastic_net",
-    "ElasticNetCV": "._models.elastic_net_cv",
-    "Ellipsoid": "._problem.constraints",
-    "HingeClassifier": "._models.classifiers",
-    "InfeasibleError": "._problem.constraints",
-    "Lasso": "._models.elastic_net",
-    "LassoCV": "._models.elastic_net_cv",
-    "LogisticRegression": "._models.classifiers",
-    "MaxShare": "._problem.linear_constraints",
-    "QuantileRegressor": "._models.quantile",
-    "Result": "._problem.result",
-    "Ridge": "._models.ridge",
-    "RidgeCV": "._models.ridge",
-    "augment_to_lasso": "._models.paths",
-    "enet_path": "._models.paths",
-    "evaluate": "._report",
-    "lasso_path": "._models.paths",
-    "summary": "._report",
+_NAMES = {
+    "._models.bayesian": ["BayesianRidge"],
+    "._models.boosting": ["AdaBoostClassifier"],
+    "._models.classifiers": ["HingeClassifier", "LogisticRegression"],
+    "._models.elastic_net": ["ElasticNet", "Lasso"],
+    "._models.elastic_net_cv": ["ElasticNetCV", "LassoCV"],
+    "._models.paths": ["augment_to_lasso", "enet_path", "lasso_path"],
+    "._models.quantile": ["QuantileRegressor"],
+    "._models.ridge": ["Ridge", "RidgeCV"],
+    "._problem.constraints": ["Ball", "Ellipsoid", "InfeasibleError"],
+    "._problem.linear_constraints": ["CoefBounds", "CoefConstraint", "MaxShare"],
+    "._problem.result": ["Result"],
+    "._report": ["evaluate", "summary"],
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names}
+_EXTRAS = ["reference"]  # modules that need optional packages, and so stay out of __all__
 
-__all__ = [
-    "Ball",
-    "BayesianRidge",
-    "CoefBounds",
-    "CoefConstraint",
-    "ElasticNet",
-    "ElasticNetCV",
-    "Ellipsoid",
-    "HingeClassifier",
-    "InfeasibleError",
-    "Lasso",
-    "LassoCV",
-    "LogisticRegression",
-    "MaxShare",
-    "QuantileRegressor",
-    "Result",
-    "Ridge",
-    "RidgeCV",
-    "augment_to_lasso",
-    "enet_path",
-    "evaluate",
-    "lasso_path",
-    "reference",
-    "summary",
-]
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'fastlin' has no attribute {name!r}")
-    if name not in _HOMES:
+    if name in _EXTRAS:
         return import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastlin' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
     return value
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, *_EXTRAS]
