@@ -1,0 +1,1 @@
+"""Linear hashing over GF(2), and an exact index of bit vectors."""

@@ -1,0 +1,37 @@
+"""Rows of 0 and 1, to and from rows of uint64 words. Bit j of a row is bit j % 64 of its word j // 64."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels.packing import pack_rows
+from .checks import BYTE, WORD, as_bits, as_packed, refuse_other_values, whole_number, word_count
+from .rows import describe, run_job
+
+
+def pack_bits(X: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
+    """Pack m rows of n bits into uint64 words of shape (m, ⌈n/64⌉), with padding bits 0. A vector gives a vector."""
+    return packed(as_bits(X, "X", None), "X", n_jobs)
+
+
+def unpack_bits(words: ArrayLike, n_bits: int) -> np.ndarray:
+    """The first `n_bits` bits of each row of words, as uint8 values 0 and 1. A vector gives a vector."""
+    n_bits = whole_number(n_bits, "n_bits", 1)
+    octets = np.ascontiguousarray(as_packed(words, "words", WORD, n_bits)).view(BYTE)
+    return np.unpackbits(octets, axis=-1, count=n_bits, bitorder="little")
+
+
+def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
+    """`pack_bits` of an array that `as_bits` has checked."""
+    table = np.atleast_2d(bits)
+    m, n_bits = table.shape
+    words = np.empty((m, word_count(n_bits)), WORD)
+    if run_job(pack_rows, table, n_bits * table.itemsize, n_jobs, describe(table, n_bits, is_packed=False), words):
+        refuse_other_values(table, name)
+    return words if bits.ndim == 2 else words[0]
+
+
+def clean_copy(words: np.ndarray, n_bits: int, n_jobs: int | None) -> np.ndarray:
+    """A row-major copy of a table of words, with padding bits 0."""
+    copy = np.empty(words.shape, WORD)
+    run_job(pack_rows, words, 2 * copy.shape[1] * copy.itemsize, n_jobs, describe(words, n_bits), copy)
+    return copy

@@ -1,0 +1,66 @@
+"""A bit matrix A, held packed, and its products Ax mod 2."""
+
+import hashlib
+
+import numpy as np
+
+from .._design.dense import aligned_zeros
+from .._kernels.gf2 import hash_rows, make_tables
+from .checks import BYTE, WORD, refuse_other_values, word_count
+from .rows import describe, run_job
+
+MAX_ENTRIES = 1 << 32  # of A, with both sides rounded up to whole words: 512 MiB packed
+
+_REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=BYTE)), bitorder="little")  # each byte, bit for bit
+
+
+def check_size(n_bits: int, code_bits: int) -> None:
+    if 64 * word_count(n_bits) * 64 * word_count(code_bits) > MAX_ENTRIES:
+        raise ValueError(
+            f"A matrix of {code_bits:,} × {n_bits:,} bits is too large: with both sides rounded up to multiples of "
+            f"64, it may have {MAX_ENTRIES:,} entries."
+        )
+
+
+class BitMatrix:
+    """`rows` holds A as words, with padding bits 0."""
+
+    def __init__(self, rows: np.ndarray, n_bits: int) -> None:
+        self.rows, self.n_bits = rows, n_bits
+        self._tables: dict[str, np.ndarray] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray, int]]:
+        return BitMatrix, (self.rows, self.n_bits)  # tables suit only the processor that they were made for
+
+    @classmethod
+    def drawn(cls, n_bits: int, code_bits: int, seed: int) -> "BitMatrix":
+        """Coin tosses from SHAKE-128, whose output a standard fixes. NumPy's generators may change theirs."""
+        check_size(n_bits, code_bits)
+        stream = hashlib.shake_128(f"fastlin gf2 {seed:x}".encode()).digest(8 * code_bits * word_count(n_bits))
+        rows = np.frombuffer(stream, "<u8").astype(WORD).reshape(code_bits, -1)
+        rows[:, -1] &= WORD.type((1 << 64 - -n_bits % 64) - 1)
+        return cls(rows, n_bits)
+
+    def _make_tables(self, bitorder: str) -> np.ndarray:
+        padded = np.zeros((64 * word_count(len(self.rows)), self.rows.shape[1]), WORD)
+        # Reversing A's bytes once spares reversing those of every x.
+        padded[: len(self.rows)] = self.rows if bitorder == "little" else _REVERSED[self.rows.view(BYTE)].view(WORD)
+        made = make_tables(padded)
+        tables = aligned_zeros(1, made.size, np.int64).reshape(made.shape)
+        tables[:] = made
+        self._tables[bitorder] = tables
+        return tables
+
+    def times(self, x: np.ndarray, n_jobs: int | None, is_packed: bool = True, bitorder: str = "little") -> np.ndarray:
+        """The packed product with a checked vector, or with each row of a checked table."""
+        tables = self._tables.get(bitorder)
+        if tables is None:
+            tables = self._make_tables(bitorder)
+        table = x if x.ndim == 2 else x[None]
+        row_bytes, code_words = table.shape[1] * table.itemsize, len(tables)
+        source = describe(table, 8 * row_bytes if is_packed else self.n_bits, is_packed)
+        codes = np.empty((len(table), code_words), WORD)
+        row_work = row_bytes + code_words * (32 + self.n_bits // 8)
+        if run_job(hash_rows, table, row_work, n_jobs, source, tables, codes):
+            refuse_other_values(table, "X")
+        return codes if x.ndim == 2 else codes[0]

@@ -1,0 +1,37 @@
+"""Codes Ax over GF(2), tile by tile. Packed rows are read where they lie; the rest are packed onto the stack first."""
+
+from typing import Any
+
+from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, multiply_by_blocks
+from .gf2_tables import column_sums, multiply_by_tables
+from .packing import COLUMN_RUN, is_column_major, load_words
+from .row_jobs import row_job
+from .words import address_of, stack_buffer
+
+# make_tables takes A's packed rows, padded with zeros to whole words both ways. So rubbish past a row's end adds 0.
+make_tables, _multiply = (affine_blocks, multiply_by_blocks) if HAS_GFNI else (column_sums, multiply_by_tables)
+
+_TILE_WORDS = 4096
+_ROW_MULTIPLE, _OVERRUN = 16, 64  # a product may read on to this multiple of rows, and this many bytes past each
+_tile = stack_buffer(_TILE_WORDS + _OVERRUN // 8)
+
+
+@row_job
+def hash_rows(start: int, stop: int, arguments: Any) -> bool:
+    source, tables, codes = arguments
+    address, end, row_stride, item_stride, size, _, one, _ = source
+    words, tile, faulty = tables.shape[1], _tile(), False
+    tile_width = min(words, _TILE_WORDS // COLUMN_RUN if is_column_major(source) else MAX_WIDTH)
+    tile_rows = _TILE_WORDS // tile_width & -_ROW_MULTIPLE
+    readable = not one and item_stride == size and row_stride > 0
+    for row in range(start, stop, tile_rows):
+        count = min(tile_rows, stop - row)
+        last_read = address + (row + (count - 1 | _ROW_MULTIPLE - 1)) * row_stride + 8 * words + _OVERRUN
+        for first_word in range(0, words, tile_width):
+            width = min(tile_width, words - first_word)
+            at, stride = address + row * row_stride + 8 * first_word, row_stride
+            if not readable or last_read > end:
+                faulty |= load_words(source, row, count, first_word, width, tile)
+                at, stride = tile, 8 * width
+            _multiply(at, stride, count, first_word, width, tables, address_of(codes) + 8 * row * codes.shape[1])
+    return faulty
