@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._design.dense import aligned_zeros
-from .._kernels.buckets import SLOTS, find_rows, insert_rows, number_rows
+from .._kernels.buckets import SLOTS, find_rows, number_rows
 from .bits import clean_copy
 from .checks import WORD, as_packed, require_table, whole_number
 from .product import BitMatrix
@@ -17,7 +17,6 @@ MAX_ROWS = (1 << 31) - 1  # a slot has 32 bits
 
 _ROWS_PER_BUCKET = SLOTS // 2  # about one bucket in 300 overflows
 _SEARCH_WORK = 256  # a search takes about as long as reading this many bytes
-_BURST_WORDS = 1 << 24  # between two returns to Python, which can then answer Ctrl-C
 
 
 def as_keys(words: ArrayLike, n_bits: int | None) -> np.ndarray:
@@ -37,21 +36,16 @@ class _RowTable:
         self.buckets = aligned_zeros(1 + len(keys) // _ROWS_PER_BUCKET, SLOTS // 2, np.int64)
         self.row_mask = (1 << len(keys).bit_length()) - 1
 
-    def _codes(self, words: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        return self.matrix.times(words, n_jobs).view(np.int64).reshape(-1)
+    def find(self, queries: np.ndarray, n_jobs: int | None, inserts: bool = False) -> np.ndarray:
+        rows = self.matrix.times(queries, n_jobs).view(np.int64).reshape(-1)
+        arguments = self.buckets, self.row_mask, self.source, describe(queries, self.matrix.n_bits), rows, inserts
+        row_work = _SEARCH_WORK + 2 * queries.shape[1] * queries.itemsize
+        run_job(find_rows, queries, row_work, 1 if inserts else n_jobs, *arguments)
+        return rows
 
     def fill(self, n_jobs: int | None) -> np.ndarray:
         """Enter the keys, and return the first row equal to each."""
-        rows, burst = self._codes(self.keys, n_jobs), 1 + _BURST_WORDS // self.keys.shape[1]
-        for start in range(0, len(rows), burst):
-            insert_rows(self.buckets, self.row_mask, self.source, rows, start, min(start + burst, len(rows)))
-        return rows
-
-    def find(self, queries: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        rows, source = self._codes(queries, n_jobs), describe(queries, self.matrix.n_bits)
-        row_work = _SEARCH_WORK + 2 * queries.shape[1] * queries.itemsize
-        run_job(find_rows, queries, row_work, n_jobs, self.buckets, self.row_mask, self.source, source, rows)
-        return rows
+        return self.find(self.keys, n_jobs, inserts=True)
 
 
 class HashIndex:

@@ -5,9 +5,9 @@ import hashlib
 import numpy as np
 
 from .._design.dense import aligned_zeros
-from .._kernels.gf2 import hash_rows, make_tables
+from .._kernels.gf2 import hash_rows, hash_vector, make_tables
 from .checks import BYTE, WORD, refuse_other_values, word_count
-from .rows import describe, run_job
+from .rows import bit_patterns, describe, run_job
 
 MAX_ENTRIES = 1 << 32  # of A, with both sides rounded up to whole words: 512 MiB packed
 
@@ -56,11 +56,16 @@ class BitMatrix:
         tables = self._tables.get(bitorder)
         if tables is None:
             tables = self._make_tables(bitorder)
-        table = x if x.ndim == 2 else x[None]
-        row_bytes, code_words = table.shape[1] * table.itemsize, len(tables)
-        source = describe(table, 8 * row_bytes if is_packed else self.n_bits, is_packed)
-        codes = np.empty((len(table), code_words), WORD)
-        row_work = row_bytes + code_words * (32 + self.n_bits // 8)
-        if run_job(hash_rows, table, row_work, n_jobs, source, tables, codes):
-            refuse_other_values(table, "X")
-        return codes if x.ndim == 2 else codes[0]
+        code_words = len(tables)
+        codes = np.empty(code_words if x.ndim == 1 else (len(x), code_words), WORD)
+        if codes.size == code_words and n_jobs is None:
+            one, sign = (0, 0) if is_packed else bit_patterns(x.dtype)
+            faulty = hash_vector(x.tobytes(), x.itemsize, one, sign, tables, codes)
+        else:
+            table, row_bytes = np.atleast_2d(x), x.shape[-1] * x.itemsize
+            source = describe(table, 8 * row_bytes if is_packed else self.n_bits, is_packed)
+            row_work = row_bytes + code_words * (32 + self.n_bits // 8)
+            faulty = run_job(hash_rows, table, row_work, n_jobs, source, tables, codes.reshape(-1))
+        if faulty:
+            refuse_other_values(x, "X")
+        return codes

@@ -18,7 +18,8 @@ _LEAST_ROWS = 16  # in a block: the products take this many together
 
 
 @cache
-def _bit_patterns(dtype: np.dtype) -> tuple[int, int]:
+def bit_patterns(dtype: np.dtype) -> tuple[int, int]:
+    """Those of 1 and of −0."""
     one, sign = np.array([1.0, -0.0]).astype(dtype).view(f"i{dtype.itemsize}").tolist()
     return one, sign
 
@@ -32,7 +33,7 @@ def describe(table: np.ndarray, n_bits: int, is_packed: bool = True) -> Source:
         end += (m - 1) * row_stride
     if item_stride > 0:
         end += (items - 1) * item_stride
-    one, sign = (0, 0) if is_packed else _bit_patterns(table.dtype)
+    one, sign = (0, 0) if is_packed else bit_patterns(table.dtype)
     return address, end, row_stride, item_stride, size, n_bits, one, sign
 
 

@@ -10,32 +10,32 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from .jit import fused, kernel
+from .jit import inlined, kernel
 from .loading import prefetch
 from .packing import Source
 from .row_jobs import row_job
 from .simd import INT32, INT64, broadcast
-from .words import address_of, low_bits, lowest_set_bit, on_integers, read, read_word, write
+from .words import address_of, low_bits, lowest_set_bit, on_integers, read, read_word, write, write_word
 
 SLOTS = 16
 _BUCKET_BYTES = 4 * SLOTS
 _BUCKET_LEAD, _KEY_LEAD = 48, 24  # rows by which prefetches run ahead
+_LOW_HALF = 0xFFFFFFFF
 _ODD_MULTIPLIER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 
 
-@on_integers(3, types.UniTuple(types.intp, 2))
-def _home(builder: ir.IRBuilder, code: ir.Value, buckets: ir.Value, row_mask: ir.Value) -> ir.Value:
-    """A code's bucket, as a byte offset, and its tag."""
+@on_integers(3)
+def _place(builder: ir.IRBuilder, code: ir.Value, buckets: ir.Value, row_mask: ir.Value) -> ir.Value:
+    """A code's bucket in the high half of a word, and its tag in the low half."""
     # Counters fill a subspace, and so do their codes: without a nonlinear step they could crowd into a few buckets.
     for _ in range(2):
         code = builder.mul(builder.xor(code, builder.lshr(code, INT64(32))), INT64(_ODD_MULTIPLIER))
-    bucket = builder.lshr(builder.mul(builder.lshr(code, INT64(32)), buckets), INT64(32))
-    pair = builder.insert_value(ir.ArrayType(INT64, 2)(None), builder.mul(bucket, INT64(_BUCKET_BYTES)), 0)
-    return builder.insert_value(pair, builder.and_(code, builder.xor(row_mask, INT64(0xFFFFFFFF))), 1)
+    bucket = builder.and_(builder.mul(builder.lshr(code, INT64(32)), buckets), INT64(~_LOW_HALF))
+    return builder.or_(bucket, builder.and_(code, builder.xor(row_mask, INT64(_LOW_HALF))))
 
 
 @on_integers(3)
-def _slots_below(builder: ir.IRBuilder, bucket: ir.Value, base: ir.Value, span: ir.Value) -> ir.Value:
+def _slots_within(builder: ir.IRBuilder, bucket: ir.Value, base: ir.Value, span: ir.Value) -> ir.Value:
     """A bit for each slot that holds at least `base` and less than `base + span`."""
     slots = read(builder, bucket, ir.VectorType(INT32, SLOTS))
     bases, spans = (broadcast(builder, builder.trunc(value, INT32), SLOTS) for value in (base, span))
@@ -53,57 +53,62 @@ def _write_slot(builder: ir.IRBuilder, address: ir.Value, entry: ir.Value) -> No
     write(builder, address, builder.trunc(entry, INT32))
 
 
-@fused
-def _search(
-    table: np.ndarray, row_mask: int, keys: Source, queries: Source, codes: np.ndarray, i: int, stop: int
-) -> tuple[int, int, int]:
-    """The row equal to query i or −1, then the free slot and the tag that it would take."""
-    slots, buckets = address_of(table), table.shape[0]
-    if i + _BUCKET_LEAD < stop:
-        prefetch(slots + _home(codes[i + _BUCKET_LEAD], buckets, row_mask)[0])
-        offset, tag = _home(codes[i + _KEY_LEAD], buckets, row_mask)
-        nominees = _slots_below(slots + offset, tag + 1, row_mask)
-        row = _read_slot(slots + offset + 4 * (lowest_set_bit(nominees) % SLOTS)) - tag - 1
-        upcoming = keys[0] + (row if nominees else 0) * keys[2]
-        prefetch(upcoming)
-        prefetch(upcoming + keys[2] - 1)
+@inlined
+def _home(table: np.ndarray, places: int, i: int) -> tuple[int, int]:
+    """The address of row i's bucket, and the entry that row 0 would have with row i's tag."""
+    place = read_word(places + 8 * i)
+    return address_of(table) + _BUCKET_BYTES * (place >> 32), (place & _LOW_HALF) + 1
 
-    last_word = (keys[5] - 1) >> 6
-    query, wanted = queries[0] + i * queries[2], low_bits(keys[5] - 64 * last_word)
-    offset, tag = _home(codes[i], buckets, row_mask)
+
+@inlined
+def _are_equal(keys: Source, row: int, queries: Source, i: int) -> bool:
+    key, query, n_bits = keys[0] + row * keys[2], queries[0] + i * queries[2], keys[5]
+    while n_bits > 64 and read_word(key) == read_word(query):
+        key, query, n_bits = key + keys[3], query + queries[3], n_bits - 64
+    return (read_word(key) ^ read_word(query)) & low_bits(n_bits) == 0
+
+
+@inlined
+def _find(table: np.ndarray, row_mask: int, keys: Source, queries: Source, places: int, i: int, inserts: bool) -> int:
+    bucket, base = _home(table, places, i)
     while True:
-        nominees = _slots_below(slots + offset, tag + 1, row_mask)
+        nominees = _slots_within(bucket, base, row_mask)
         while nominees:
-            row = _read_slot(slots + offset + 4 * lowest_set_bit(nominees)) - tag - 1
-            key, w = keys[0] + row * keys[2], 0
-            while w < last_word and read_word(key + w * keys[3]) == read_word(query + w * queries[3]):
-                w += 1
-            if w == last_word and not (read_word(key + w * keys[3]) ^ read_word(query + w * queries[3])) & wanted:
-                return row, 0, 0
+            row = _read_slot(bucket + 4 * lowest_set_bit(nominees)) - base
+            if _are_equal(keys, row, queries, i):
+                return row
             nominees &= nominees - 1
-        free = _slots_below(slots + offset, 0, 1)
+        free = _slots_within(bucket, 0, 1)
+        if free and inserts:
+            _write_slot(bucket + 4 * lowest_set_bit(free), base + i)
+            return i
         if free:
-            return -1, slots + offset + 4 * lowest_set_bit(free), tag
-        offset = offset + _BUCKET_BYTES if offset + _BUCKET_BYTES < table.nbytes else 0
-
-
-@kernel
-def insert_rows(table: np.ndarray, row_mask: int, keys: Source, codes: np.ndarray, start: int, stop: int) -> None:
-    """Enter the rows that are new, and replace each row's code with the first row equal to it."""
-    for i in range(start, stop):
-        row, free, tag = _search(table, row_mask, keys, keys, codes, i, stop)
-        if row < 0:
-            _write_slot(free, tag + i + 1)
-            row = i
-        codes[i] = row
+            return -1
+        bucket += _BUCKET_BYTES
+        if bucket == address_of(table) + table.nbytes:
+            bucket = address_of(table)
 
 
 @row_job
 def find_rows(start: int, stop: int, arguments: Any) -> bool:
-    """Replace each query's code with the first row equal to it, or −1."""
-    table, row_mask, keys, queries, codes = arguments
+    """Replace each query's code with the first key equal to it, or −1.
+
+    With `inserts`, the queries are the keys, one thread takes them in order, and those not found are entered.
+    """
+    table, row_mask, keys, queries, codes, inserts = arguments
+    places = address_of(codes)
     for i in range(start, stop):
-        codes[i] = _search(table, row_mask, keys, queries, codes, i, stop)[0]
+        write_word(places + 8 * i, _place(read_word(places + 8 * i), table.shape[0], row_mask))
+    for i in range(start, stop):
+        if i + _BUCKET_LEAD < stop:
+            prefetch(_home(table, places, i + _BUCKET_LEAD)[0])
+            bucket, base = _home(table, places, i + _KEY_LEAD)
+            nominees = _slots_within(bucket, base, row_mask)
+            row = _read_slot(bucket + 4 * (lowest_set_bit(nominees) & SLOTS - 1)) - base
+            upcoming = keys[0] + (row & -nominees >> 63) * keys[2]  # row 0 if there is none, without a branch
+            prefetch(upcoming)
+            prefetch(upcoming + keys[2] - 1)
+        write_word(places + 8 * i, _find(table, row_mask, keys, queries, places, i, inserts))
     return False
 
 

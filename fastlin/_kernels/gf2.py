@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, multiply_by_blocks
 from .gf2_tables import column_sums, multiply_by_tables
-from .packing import COLUMN_RUN, is_column_major, load_words
+from .jit import helper, kernel
+from .packing import COLUMN_RUN, Source, is_column_major, load_words
 from .row_jobs import row_job
 from .words import address_of, stack_buffer
 
@@ -16,9 +19,8 @@ _ROW_MULTIPLE, _OVERRUN = 16, 64  # a product may read on to this multiple of ro
 _tile = stack_buffer(_TILE_WORDS + _OVERRUN // 8)
 
 
-@row_job
-def hash_rows(start: int, stop: int, arguments: Any) -> bool:
-    source, tables, codes = arguments
+@helper
+def _hash_tiles(source: Source, start: int, stop: int, tables: np.ndarray, out: int) -> bool:
     address, end, row_stride, item_stride, size, _, one, _ = source
     words, tile, faulty = tables.shape[1], _tile(), False
     tile_width = min(words, _TILE_WORDS // COLUMN_RUN if is_column_major(source) else MAX_WIDTH)
@@ -33,5 +35,19 @@ def hash_rows(start: int, stop: int, arguments: Any) -> bool:
             if not readable or last_read > end:
                 faulty |= load_words(source, row, count, first_word, width, tile)
                 at, stride = tile, 8 * width
-            _multiply(at, stride, count, first_word, width, tables, address_of(codes) + 8 * row * codes.shape[1])
+            _multiply(at, stride, count, first_word, width, tables, out + 8 * row * tables.shape[0])
     return faulty
+
+
+@row_job
+def hash_rows(start: int, stop: int, arguments: Any) -> bool:
+    source, tables, codes = arguments
+    return _hash_tiles(source, start, stop, tables, address_of(codes))
+
+
+@kernel
+def hash_vector(items: bytes, size: int, one: int, sign: int, tables: np.ndarray, code: np.ndarray) -> bool:
+    """For a single row, whose product takes less time than Python needs to set up a job."""
+    at, length = address_of(items), len(items)
+    source = at, at + length, length, size, size, length // size if one else 8 * length, one, sign
+    return _hash_tiles(source, np.intp(0), np.intp(1), tables, address_of(code))

@@ -49,8 +49,3 @@ def helper(function: Kernel) -> Kernel:
 def inlined(function: Kernel) -> Kernel:
     """Compile a function as part of its caller, which is quicker where it has only one."""
     return numba.njit(inline="always", **_OPTIONS)(function)
-
-
-def fused(function: Kernel) -> Kernel:
-    """Compile a function once, for LLVM to copy into each caller: for the body of a hot loop that several share."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
