@@ -192,12 +192,19 @@ def pandas_unique(words: np.ndarray) -> Call:
     return lambda: series.factorize()[0]
 
 
-def polars_unique(words: np.ndarray) -> Call:
-    """The first rows alone."""
+def polars_window(words: np.ndarray) -> Call:
+    """Each row's first equal row, but not its position. The quickest way tried for short keys."""
     import polars as pl
 
-    frame = pl.DataFrame({"key": _as_bytes(words)})
-    return partial(frame.select, pl.col("key").arg_unique())
+    frame = pl.DataFrame(words, orient="row")
+    return partial(frame.with_row_index().select, pl.col("index").first().over(frame.columns))
+
+
+def polars_bytes(words: np.ndarray) -> Call:
+    """The first rows alone. The quickest way tried for long keys."""
+    import polars as pl
+
+    return partial(pl.DataFrame({"key": _as_bytes(words)}).select, pl.col("key").arg_unique())
 
 
 def _product(words: Callable[[int, int], np.ndarray], m: int, n_bits: int, code_bits: int) -> Callable[[], Product]:
@@ -211,7 +218,7 @@ def _bits_case(m: int, dtype: type, order: str) -> Case:
 
 
 def _unique_case(name: str, words: Callable[[], np.ndarray]) -> Case:
-    peers = {"pandas": pandas_unique, "polars": polars_unique}
+    peers = {"pandas": pandas_unique, "polars over": polars_window, "polars arg_unique": polars_bytes}
     return Case(f"unique_rows, {name}", words, lambda keys: partial(fastlin.unique_rows, keys), peers, None, 3)
 
 

@@ -1,6 +1,7 @@
 """Exact look-up and de-duplication of packed rows. Codes say where to look, and the rows themselves decide."""
 
 import secrets
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .rows import describe, run_job
 MAX_ROWS = (1 << 31) - 1  # a slot has 32 bits
 
 _ROWS_PER_BUCKET = SLOTS // 2  # about one bucket in 300 overflows
+_MOST_REUSED_BITS = 1 << 14  # the tables of a wider matrix are too large to keep
 _SEARCH_WORK = 256  # a search takes about as long as reading this many bytes
 
 
@@ -26,13 +28,20 @@ def as_keys(words: ArrayLike, n_bits: int | None) -> np.ndarray:
     return keys
 
 
+def _secret_matrix(n_bits: int) -> BitMatrix:
+    """No answer depends on the matrix, so it can be one that no data was chosen to defeat."""
+    return BitMatrix.drawn(n_bits, 64, secrets.randbits(128))
+
+
+_reused_matrix = lru_cache(maxsize=4)(_secret_matrix)  # drawing one takes as long as searching thousands of rows
+
+
 class _RowTable:
     """The first of each distinct row of `keys`, which must not change while the table is in use."""
 
     def __init__(self, keys: np.ndarray, n_bits: int) -> None:
         self.keys, self.source = keys, describe(keys, n_bits)
-        # No answer depends on the matrix, so it can be one that no data was chosen to defeat.
-        self.matrix = BitMatrix.drawn(n_bits, 64, secrets.randbits(128))
+        self.matrix = _reused_matrix(n_bits) if n_bits <= _MOST_REUSED_BITS else _secret_matrix(n_bits)
         self.buckets = aligned_zeros(1 + len(keys) // _ROWS_PER_BUCKET, SLOTS // 2, np.int64)
         self.row_mask = (1 << len(keys).bit_length()) - 1
 

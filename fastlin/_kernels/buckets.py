@@ -15,7 +15,7 @@ from .loading import prefetch
 from .packing import Source
 from .row_jobs import row_job
 from .simd import INT32, INT64, broadcast
-from .words import address_of, low_bits, lowest_set_bit, on_integers, read, read_word, write, write_word
+from .words import BYTE, address_of, low_bits, lowest_set_bit, on_integers, read, read_word, write, write_word
 
 SLOTS = 16
 _BUCKET_BYTES = 4 * SLOTS
@@ -53,6 +53,12 @@ def _write_slot(builder: ir.IRBuilder, address: ir.Value, entry: ir.Value) -> No
     write(builder, address, builder.trunc(entry, INT32))
 
 
+@on_integers(2)
+def _lines_differ(builder: ir.IRBuilder, first: ir.Value, second: ir.Value) -> ir.Value:
+    flags = builder.icmp_signed("!=", *(read(builder, at, ir.VectorType(INT64, 8)) for at in (first, second)))
+    return builder.zext(builder.bitcast(flags, BYTE), INT64)
+
+
 @inlined
 def _home(table: np.ndarray, places: int, i: int) -> tuple[int, int]:
     """The address of row i's bucket, and the entry that row 0 would have with row i's tag."""
@@ -63,6 +69,8 @@ def _home(table: np.ndarray, places: int, i: int) -> tuple[int, int]:
 @inlined
 def _are_equal(keys: Source, row: int, queries: Source, i: int) -> bool:
     key, query, n_bits = keys[0] + row * keys[2], queries[0] + i * queries[2], keys[5]
+    while n_bits > 512 and keys[3] == 8 and queries[3] == 8 and not _lines_differ(key, query):
+        key, query, n_bits = key + 64, query + 64, n_bits - 512
     while n_bits > 64 and read_word(key) == read_word(query):
         key, query, n_bits = key + keys[3], query + queries[3], n_bits - 64
     return (read_word(key) ^ read_word(query)) & low_bits(n_bits) == 0
