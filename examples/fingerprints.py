@@ -8,7 +8,7 @@ import numpy as np
 
 import fastlin
 
-DRAWS = 200
+DRAWS = 100
 
 
 def generated_fingerprints(m: int = 4000, n_bits: int = 2048) -> np.ndarray:

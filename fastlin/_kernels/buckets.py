@@ -15,13 +15,26 @@ from .loading import prefetch
 from .packing import Source
 from .row_jobs import row_job
 from .simd import INT32, INT64, broadcast
-from .words import BYTE, address_of, low_bits, lowest_set_bit, on_integers, read, read_word, write, write_word
+from .words import (
+    BYTE,
+    address_of,
+    low_bits,
+    lowest_set_bit,
+    on_integers,
+    read,
+    read_word,
+    stack_buffer,
+    write,
+    write_word,
+)
 
 SLOTS = 16
 _BUCKET_BYTES = 4 * SLOTS
-_BUCKET_LEAD, _KEY_LEAD = 48, 24  # rows by which prefetches run ahead
+_BATCH = 128  # rows
+_LEAD = 64  # rows by which the prefetches of buckets run ahead
 _LOW_HALF = 0xFFFFFFFF
 _ODD_MULTIPLIER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
+_likely_hits, _others = stack_buffer(2 * _BATCH), stack_buffer(_BATCH)
 
 
 @on_integers(3)
@@ -107,16 +120,34 @@ def find_rows(start: int, stop: int, arguments: Any) -> bool:
     places = address_of(codes)
     for i in range(start, stop):
         write_word(places + 8 * i, _place(read_word(places + 8 * i), table.shape[0], row_mask))
-    for i in range(start, stop):
-        if i + _BUCKET_LEAD < stop:
-            prefetch(_home(table, places, i + _BUCKET_LEAD)[0])
-            bucket, base = _home(table, places, i + _KEY_LEAD)
+    # Sorting a batch by its likely outcome, without a branch, makes the branches that follow predictable. Equal rows
+    # fare alike at each step, so they stay in order.
+    likely, others = _likely_hits(), _others()
+    for first in range(start, stop, _BATCH):
+        likely_end, others_end = likely, others
+        for i in range(first, min(first + _BATCH, stop)):
+            prefetch(_home(table, places, min(i + _LEAD, stop - 1))[0])
+            bucket, base = _home(table, places, i)
             nominees = _slots_within(bucket, base, row_mask)
-            row = _read_slot(bucket + 4 * (lowest_set_bit(nominees) & SLOTS - 1)) - base
-            upcoming = keys[0] + (row & -nominees >> 63) * keys[2]  # row 0 if there is none, without a branch
-            prefetch(upcoming)
-            prefetch(upcoming + keys[2] - 1)
-        write_word(places + 8 * i, _find(table, row_mask, keys, queries, places, i, inserts))
+            is_likely = -nominees >> 63  # all ones, or 0
+            row = _read_slot(bucket + 4 * (lowest_set_bit(nominees) & SLOTS - 1)) - base & is_likely
+            prefetch(keys[0] + row * keys[2])
+            prefetch(keys[0] + row * keys[2] + keys[2] - 1)
+            write_word(likely_end, i)
+            write_word(likely_end + 8, row)
+            write_word(others_end, i)
+            likely_end += 16 & is_likely
+            others_end += 8 & ~is_likely
+        for at in range(likely, likely_end, 16):
+            i, row = read_word(at), read_word(at + 8)
+            if _are_equal(keys, row, queries, i):
+                write_word(places + 8 * i, row)
+            else:
+                write_word(others_end, i)
+                others_end += 8
+        for at in range(others, others_end, 8):
+            i = read_word(at)
+            write_word(places + 8 * i, _find(table, row_mask, keys, queries, places, i, inserts))
     return False
 
 

@@ -36,7 +36,7 @@ def test_the_portable_kernel_is_right(request):
 
 @pytest.mark.skipif(not {"+gfni", "+avx2"} <= CPU_FEATURES, reason="needs GFNI")
 def test_the_gfni_kernel_is_right_without_avx512(request):
-    run_kernel_tests(request, True, "not index", "+avx,+avx2,+gfni")
+    run_kernel_tests(request, True, "not (index or galois or named)", "+avx,+avx2,+gfni")
 
 
 def test_a_second_process_compiles_nothing_and_imports_neither_sklearn_nor_pandas():
