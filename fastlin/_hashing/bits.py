@@ -22,7 +22,7 @@ def unpack_bits(words: ArrayLike, n_bits: int) -> np.ndarray:
 
 def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
     """`pack_bits` of an array that `as_bits` has checked."""
-    table = np.atleast_2d(bits)
+    table: np.ndarray = np.atleast_2d(bits)
     m, n_bits = table.shape
     words = np.empty((m, word_count(n_bits)), WORD)
     if run_job(pack_rows, table, n_bits * table.itemsize, n_jobs, describe(table, n_bits, is_packed=False), words):
