@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import reference
+    from ._hashing.bits import pack_bits, unpack_bits
+    from ._hashing.index import HashIndex, unique_rows
+    from ._hashing.linear_hash import GF2Hash, code_bits_needed
     from ._models.bayesian import BayesianRidge
     from ._models.boosting import AdaBoostClassifier
     from ._models.classifiers import HingeClassifier, LogisticRegression
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _NAMES = {
+    "._hashing.bits": ["pack_bits", "unpack_bits"],
+    "._hashing.index": ["HashIndex", "unique_rows"],
+    "._hashing.linear_hash": ["GF2Hash", "code_bits_needed"],
     "._models.bayesian": ["BayesianRidge"],
     "._models.boosting": ["AdaBoostClassifier"],
     "._models.classifiers": ["HingeClassifier", "LogisticRegression"],
