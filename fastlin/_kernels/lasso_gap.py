@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .active_set import L1, LINEAR, LOWER, RIDGE, ROOT, ROUNDING, SLOPE, STEP
 from .jit import kernel
+from .separable import L1, LINEAR, LOWER, RIDGE, ROOT, ROUNDING, SLOPE, STEP
 
 
 @kernel

@@ -8,9 +8,9 @@ out, so it may be all but singular.
 
 import numpy as np
 
-from .._kernels.active_set import KINK, L1, LOWER, SLOPE, STEP, UPPER
-from .active_set import ActiveSet
+from .._kernels.separable import KINK, L1, LOWER, SLOPE, STEP, UPPER
 from .polyhedron import Polyhedron
+from .separable import ActiveSet
 from .step import Solver
 
 _SWEEPS = 60

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.active_set import L1, LOWER, RIDGE, SLOPE, STEP
 from .._kernels.lasso_gap import lasso_bounds
-from .._problem.active_set import ActiveSet
+from .._kernels.separable import L1, LOWER, RIDGE, SLOPE, STEP
+from .._problem.separable import ActiveSet
 from .._problem.squares import Covariances
 
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._design.wide_columns import WideColumns
-from .._kernels.active_set import LOWER
-from .._problem.active_set import ActiveSet
+from .._kernels.separable import LOWER
+from .._problem.separable import ActiveSet
 from .dual_newton import dual_newton
 from .elastic_net import Net, Point, solve_point
 

@@ -1,10 +1,10 @@
-"""A small dense quadratic with an L1 term and bounds, solved exactly. See _kernels.active_set for the problem."""
+"""A small dense quadratic with an L1 term and bounds, solved exactly. See _kernels.separable for the problem."""
 
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
 from .._design.dense import aligned_zeros, round_up
-from .._kernels.active_set import (
+from .._kernels.separable import (
     KINK,
     L1,
     LINEAR,
