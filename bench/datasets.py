@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
+from sklearn.feature_extraction.text import TfidfTransformer
 
 import loans
 import regression_data
@@ -107,6 +109,32 @@ def generated_targets(n: int, d: int, seed: int = 0) -> Data:
 def credit_task() -> Data:
     split = loans.credit_task(kaggle_path())
     return _arrays(split.X_train, split.y_train)
+
+
+@cache
+def sparse_classification(name: str) -> tuple[sparse.csr_matrix, np.ndarray]:
+    path, d = {"a9a": ("a9a/a9a.gz", 123), "rcv1_small": ("rcv1_small/train.gz", 47_236)}[name]
+    X, y = load_svmlight_file(data_path(path), n_features=d)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # as the peers require
+    return X, (y > 0).astype(int)
+
+
+@cache
+def generated_text(n: int, d: int, words: int = 60, seed: int = 0) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """Documents of uneven length as tf-idf rows of length 1, and their labels.
+
+    Words follow Zipf's law. A third of a document's come from its topic's own ranking, which correlates the columns.
+    """
+    rng = np.random.default_rng(seed)
+    lengths = 3 + rng.gamma(2, words / 2, n).astype(int)
+    rows = np.repeat(np.arange(n), lengths)
+    ranks = (np.exp(rng.uniform(np.log(5), np.log(d + 5), rows.size)) - 5).astype(int)
+    shifts = rng.integers(d // 20, size=50)[rng.integers(50, size=n)][rows] * (rng.random(rows.size) < 1 / 3)
+    X = sparse.csr_matrix((np.ones(rows.size), (rows, rng.permutation(d)[(ranks + shifts) % d])), (n, d))
+    X = TfidfTransformer(sublinear_tf=True).fit_transform(X)
+    X.sort_indices()
+    score = X @ (rng.standard_normal(d) * (rng.random(d) < 0.1))
+    return X, (4 * (score - score.mean()) / score.std() + rng.logistic(size=n) > 0.5).astype(int)
 
 
 def standardised(X: np.ndarray) -> np.ndarray:

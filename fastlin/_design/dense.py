@@ -86,7 +86,7 @@ class DenseDesign:
         shifts = np.zeros(self.d + LANES)
         shifts[: self.d] = centre
         shifts[self.d] = -self.intercept  # a row-major load reads 0 past the last column
-        self._source = table.columns, shifts, rows, table.row_major
+        self._source = table.addresses(), shifts, rows, table.row_major
         self._tile_rows = _tile_rows(table, self.n)
         self._plans: dict[tuple[bool, float], tuple[Any, ...]] = {}
 

@@ -73,6 +73,13 @@ class Observations:
         kept = self.rows if self.rows.size else slice(None)
         return self.y[kept] - self.y_centre, np.ones(self.n) if self.weights is None else self.weights[kept]
 
+    def total_weight(self) -> float:
+        return float(self.targets()[1].sum())
+
+    def target_variance(self) -> float:
+        y, weights = self.targets()
+        return float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)) if np.ptp(y) else 0.0
+
     def moments(self) -> np.ndarray:
         """The weighted Gram matrix of [X − centre, 1, y − y_centre], from one read that also checks X."""
         state, kept = new_state(2, self.n), self.rows if self.rows.size else slice(None)

@@ -6,9 +6,11 @@ import numpy as np
 
 from .._kernels.linear import MEAN, MEAN_SQUARE, REACH, survey_columns
 from .dense import DenseDesign
+from .sparse_table import SparseTable
 from .table import Table, name_columns
 
 _TYPICAL_ROWS = 31
+_MOST_CENTRED = 5000  # columns of a sparse X: a wider one is never loaded in tiles
 # Squares of values, times weights and curvatures, must stay within float64's range.
 SMALLEST_SPREAD, LARGEST_SPREAD = 1e-100, 1e100
 
@@ -34,6 +36,8 @@ def spread_rows(table: Table, rows: np.ndarray) -> np.ndarray:
 
 def median_row(table: Table, rows: np.ndarray) -> np.ndarray:
     """The medians of a few rows. Unlike means they ignore outliers, and centre flags and constants exactly."""
+    if isinstance(table, SparseTable) and table.shape[1] > _MOST_CENTRED:
+        return np.zeros(table.shape[1])
     few = np.sort(spread_rows(table, rows), axis=0)
     return few[len(few) // 2]
 

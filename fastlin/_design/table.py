@@ -24,6 +24,10 @@ class Table(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.n, len(self.columns)
 
+    def addresses(self) -> np.ndarray:
+        """What the loader reads."""
+        return self.columns
+
     def column(self, j: int) -> np.ndarray:
         return self.owner[j] if isinstance(self.owner, list) else self.owner[:, j]
 
@@ -45,10 +49,12 @@ class Table(NamedTuple):
             return np.array([column[rows] for column in self.owner], dtype=float).T
         return self.owner[rows].astype(float, copy=False)
 
+    def nonfinite_columns(self) -> np.ndarray:
+        return np.flatnonzero([not np.isfinite(self.column(j)).all() for j in range(self.shape[1])])
+
     def refuse_nonfinite(self) -> None:
         """Raise an error if X holds NaN or infinity. Slow: for when a result has shown that it may."""
-        bad = [j for j in range(self.shape[1]) if not np.isfinite(self.column(j)).all()]
-        if bad:
+        if (bad := self.nonfinite_columns()).size:
             raise ValueError(
                 f"X holds NaN or infinity in {name_columns(bad, self.names)}. Drop those rows, or fill the "
                 "values in, for example with sklearn.impute.SimpleImputer."
@@ -61,9 +67,19 @@ def name_columns(positions: Sequence[int] | np.ndarray, names: Sequence[Any] | N
     return f"column{'s' * (len(positions) > 1)} {', '.join(shown)}{more}"
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__") and hasattr(X, "npartitions")
+
+
 def as_table(X: Any) -> Table:
     if sparse.issparse(X):
-        raise TypeError("Sparse X is not supported. Pass dense data, such as X.toarray().")
+        from .sparse_table import from_sparse  # which builds on this module
+
+        return from_sparse(X)
+    if is_dask(X):
+        raise TypeError(
+            "This needs all rows of X in memory, but X is a Dask collection. Pass X.compute(), or a sample."
+        )
     if not hasattr(X, "columns"):
         return from_matrix(_matrix(X, None), None)
     names = list(X.columns)
@@ -88,18 +104,22 @@ def _from_columns(arrays: list[np.ndarray], names: Sequence[Any]) -> Table:
     return Table(columns, len(arrays[0]), bool(adjacent) and len(arrays) > 1, arrays, names)
 
 
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"X must be a 2D array of rows and columns, but it has shape {shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
+        if size == 0:
+            raise ValueError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
+
+
 def _matrix(X: Any, names: Sequence[Any] | None) -> np.ndarray:
     if np.ma.is_masked(X):
         raise ValueError("X has masked values. Drop those rows, or fill the values in.")
     matrix = np.asarray(X) if names is None or hasattr(X, "items") else _polars_matrix(X)
-    if matrix.ndim != 2:
-        raise ValueError(
-            f"X must be a 2D array of rows and columns, but it has shape {matrix.shape}. Reshape your data "
-            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
-        )
-    for size, what in zip(matrix.shape, ("sample(s)", "feature(s)"), strict=True):
-        if size == 0:
-            raise ValueError(f"X has 0 {what} (shape={matrix.shape}) while a minimum of 1 is required.")
+    check_shape(matrix.shape)
     return matrix if matrix.dtype in _CODES else np.array(_numeric_columns(list(matrix.T), names)).T
 
 

@@ -1,7 +1,8 @@
-"""Copy rows of a dense X into a tile: centred float64 values, with column j of X in tile[j].
+"""Copy rows of X into a tile: centred float64 values, with column j of X in tile[j].
 
 X arrives as a table with the address, byte stride and dtype of each column. One compiled loader therefore
-serves every order, stride and dtype, and frames whose columns lie apart.
+serves every order, stride and dtype, and frames whose columns lie apart. For CSR the dtype is COMPRESSED, and the
+other three fields are the addresses of its arrays.
 """
 
 from collections.abc import Callable
@@ -13,11 +14,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import helper
-from .simd import DOUBLE, INT32, INT64, LANES, STRIP, broadcast, call_llvm, shuffle, vector_pointer
+from .jit import helper, inlined
+from .simd import DOUBLE, INT32, INT64, LANES, STRIP, broadcast, call_llvm, shuffle, splat, store, vector_pointer
 
 DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"))
 ADDRESS, STRIDE, DTYPE, ITEMSIZE = range(4)  # the fields of the table
+COMPRESSED = -1
 
 _LINE = 64  # bytes in a cache line
 _LEAD = 4096  # bytes by which prefetches run ahead of a row-major read
@@ -155,6 +157,34 @@ def prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.intp), lower
 
 
+def _reader(kind: Any) -> Any:
+    @intrinsic
+    def read(typing: Any, address: Any, index: Any) -> Any:
+        def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+            first = builder.inttoptr(arguments[0], context.get_value_type(kind).as_pointer())
+            return builder.load(builder.gep(first, [arguments[1]]))
+
+        return kind(types.intp, types.intp), lower
+
+    return read
+
+
+_start_at, _place_at, _value_at = _reader(types.intp), _reader(types.uint32), _reader(types.float64)
+
+
+@inlined
+def _load_compressed(source: Any, start: int, count: int, tile: np.ndarray) -> None:
+    table, centre, rows, _ = source
+    starts, places, values = table[0, ADDRESS], table[0, STRIDE], table[0, ITEMSIZE]
+    for j in range(table.shape[0]):
+        for i in range(0, count, STRIP):
+            store(tile, j, i, splat(0.0 - centre[j]))
+    for i in range(np.uint64(count)):
+        row = rows[start + np.intp(i)] if rows.size else start + np.intp(i)
+        for k in range(_start_at(starts, row), _start_at(starts, row + 1)):
+            tile[_place_at(places, k), i] += _value_at(values, k)
+
+
 @helper
 def load_tile(source: Any, start: int, count: int, tile: np.ndarray, ahead: np.ndarray) -> None:
     """Load `count` rows from position `start`. Whatever follows them in the tile stays finite.
@@ -167,6 +197,9 @@ def load_tile(source: Any, start: int, count: int, tile: np.ndarray, ahead: np.n
     """
     table, centre, rows, row_major = source
     d = table.shape[0]
+    if table[0, DTYPE] == COMPRESSED:
+        _load_compressed(source, start, count, tile)
+        return
     if row_major:
         base, stride, code, size = table[0, ADDRESS], table[0, STRIDE], table[0, DTYPE], table[0, ITEMSIZE]
         lead = base + start * stride + STRIP * stride // 2 + _LEAD

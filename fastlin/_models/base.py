@@ -11,6 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.dense import linear_scores, new_state
+from .._design.operator import sparse_scores
+from .._design.sparse_table import SparseTable
 from .._design.table import Table, as_table
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
@@ -75,7 +77,13 @@ class LinearModel(BaseEstimator):
 
     def _table_scores(self, table: Table) -> np.ndarray:
         intercept = float(np.ravel(self.intercept_)[0])
-        return linear_scores(table, self.coef_.ravel(), intercept, thread_count(self.n_jobs))
+        scores: Any = sparse_scores if isinstance(table, SparseTable) else linear_scores
+        return scores(table, self.coef_.ravel(), intercept, thread_count(self.n_jobs))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _keep_evidence(self, fit: Fit) -> None:
         self.result_, self.n_iter_ = fit.result, fit.iterations

@@ -12,6 +12,7 @@ from .._solvers import ridge
 from .._solvers.evidence import best_variances
 from .base import LinearRegressor, fitted_table
 from .checks import check_limits, is_number, observe, require
+from .large import refuse_large
 from .ridge import ridge_fit
 
 
@@ -53,6 +54,7 @@ class BayesianRidge(LinearRegressor):
         for name, value in given.items():
             require(name, value, value is None or is_number(value, 1e-150, 1e150), "None or a finite number above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        refuse_large(data.table, data.n, "the posterior", "Ridge and RidgeCV(cv=5) give its mean for any number.")
         with serial_blas(data.blas_dimension):
             spectrum = ridge.Spectrum.of(ridge.reduced(data))
             total = spectrum.problem.total

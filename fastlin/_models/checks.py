@@ -14,7 +14,7 @@ from .._design.dense import ALL_ROWS
 from .._design.observations import Observations
 from .._design.table import as_table
 from .._design.threads import thread_count
-from .._problem.problem import MAX_DIMENSION
+from .large import is_large
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False
@@ -123,8 +123,7 @@ def observe(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int
     """The checked input of a least-squares model."""
     table, n_threads = as_table(X), thread_count(n_jobs)
     rows, weights = check_weights(sample_weight, table.n)
-    if min(table.shape[1], rows.size or table.n) > MAX_DIMENSION:
-        raise ValueError(f"X has shape {table.shape}, but its rows or its columns must number at most {MAX_DIMENSION}.")
+    is_large(table, rows.size or table.n)  # refuses what is too large even for an operator
     if rows.size:
         counted, weights = weights, np.zeros(table.n)
         weights[rows] = counted

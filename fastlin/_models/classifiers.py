@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,16 @@ from scipy.special import log_expit
 from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
+from .._design.sparse_table import SparseTable
 from .._design.survey import spread_rows
 from .._design.table import Table, as_table, name_columns
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.linear import fill_classes
 from .._problem.constraints import Constraint, QuadricConstraint, as_constraints
+from .._problem.problem import Problem
+from .._problem.result import Progress
+from .._problem.row_losses import Kink, Logistic
 from .._solvers import kink, logistic, textbook
 from .base import BinaryClassifier, LinearModel, probabilities, warn_unless_optimal
 from .checks import (
@@ -29,7 +34,7 @@ from .checks import (
     require,
     weigh_classes,
 )
-from .fitting import Fit, Task, fit_linear
+from .fitting import Fit, Method, Task, fit_linear
 
 Constraints = Constraint | Sequence[Constraint] | None
 ClassWeight = str | Mapping[Any, float] | None
@@ -91,9 +96,10 @@ class LinearClassifier(BinaryClassifier, LinearModel):
         return self
 
     def _warn_if_one_class(self, table: Table, rows: np.ndarray, advice: str) -> None:
-        few = np.einsum("ij,j", spread_rows(table, rows), self.coef_[0]) + self.intercept_[0]
-        if few.min() < 0 <= few.max():
-            return
+        if not isinstance(table, SparseTable):
+            few = np.einsum("ij,j", spread_rows(table, rows), self.coef_[0]) + self.intercept_[0]
+            if few.min() < 0 <= few.max():
+                return
         scores = self._table_scores(table)
         scores = scores[rows] if rows.size else scores
         if not scores.min() < 0 <= scores.max():
@@ -160,14 +166,16 @@ class LogisticRegression(LinearClassifier):
         require("solver", solver, solver in solvers, f"one of {solvers}")
         if solver == "auto":
             require("step_size", step, step is None, "None with solver='auto', which chooses its own steps")
-            return fit_linear(task, lambda problem: logistic.solve(problem, *limits), logistic.loss_at)
+            return fit_linear(task, Method(logistic.solve, logistic.loss_at, Logistic, *limits))
         require("l1_ratio", self.l1_ratio, self.l1_ratio == 0, f"0 for {solver!r}")
         require("step_size", step, step is None or is_number(step, math.ulp(0), 1e100), "a number above 0")
         is_one_quadric = len(task.constraints) == 1 and isinstance(task.constraints[0], QuadricConstraint)
         require("constraints", self.constraints, is_one_quadric, f"one Ball or Ellipsoid for {solver!r}")
-        return fit_linear(
-            task, lambda problem: textbook.solve(problem, solver, step, *limits), logistic.loss_at, as_given=True
-        )
+
+        def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
+            return textbook.solve(problem, solver, step, tol, max_iter)
+
+        return fit_linear(task, Method(solve, logistic.loss_at, None, *limits))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
@@ -209,7 +217,9 @@ class HingeClassifier(LinearClassifier):
         self.n_jobs = n_jobs
 
     def _solve(self, task: Task) -> Fit:
-        return fit_linear(task, lambda problem: kink.solve(problem, self.tol, self.max_iter), kink.loss_at)
+        return fit_linear(
+            task, Method(kink.solve, kink.loss_at, partial(Kink, lows=kink.HINGE), self.tol, self.max_iter)
+        )
 
     def _one_class_advice(self) -> str:
         loosen = "Widen the constraints" if self.constraints else "Raise C"

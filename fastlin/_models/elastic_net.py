@@ -27,7 +27,7 @@ class ElasticNetModel(LinearRegressor):
         return observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
 
     def _net(self, l1_ratio: float, d: int) -> Net:
-        return check_net(l1_ratio, self.penalty_factor, self.positive, self.max_iter, d)
+        return check_net(l1_ratio, self.penalty_factor, self.positive, self.max_iter, self.tol, d)
 
     def _fit_at(self, data: Observations, path: Path, net: Net, alpha: float) -> Fit:
         (point,) = path.points(np.array([alpha]))

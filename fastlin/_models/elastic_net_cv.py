@@ -13,7 +13,7 @@ from .base import warn_unless_optimal
 from .checks import check_numbers, require
 from .elastic_net import ElasticNetModel
 from .folds import Folds
-from .paths import alpha_grid, open_path, worst_result
+from .paths import alpha_grid, open_path, stack_coefs, worst_result
 
 
 class ElasticNetCV(ElasticNetModel):
@@ -100,7 +100,7 @@ class ElasticNetCV(ElasticNetModel):
                     for point in path.points(grid):
                         points.append(point)
                         bar.update()
-                    coefs = np.array([point.coef for point in points])
+                    coefs = stack_coefs(points)
                     errors[ratio, :, k] = fold.errors(coefs, path.y_mean - coefs @ path.x_mean)
                     results.append(worst_result(points, path, net, self.tol))
         warn_unless_optimal(max(results, key=lambda result: result.gap), self.tol, stacklevel=4)

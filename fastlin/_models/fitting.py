@@ -2,24 +2,31 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from .._design.dense import Crew, DenseDesign
-from .._design.survey import Columns, check_range, median_row, survey
+from .._design.operator import Operator
+from .._design.sparse_table import compress
+from .._design.survey import LARGEST_SPREAD, Columns, check_range, median_row, survey
 from .._design.table import Table
 from .._design.threads import serial_blas
 from .._problem.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
 from .._problem.features import Features
+from .._problem.large import LargeProblem
 from .._problem.linear_constraints import MaxShare, intersection
 from .._problem.polyhedron import Polyhedron
 from .._problem.problem import MAX_DIMENSION, Problem
 from .._problem.regulariser import Regulariser
 from .._problem.result import Progress, Result
+from .._problem.row_losses import Kink, Loss
+from .._solvers.large import column_std, solve_large
 from .._solvers.sign_search import refuse_idle_columns, search_signs
-from .._solvers.wide import solve_wide
+from .._solvers.wide import by_columns, poser, solve_wide
+from .large import is_large, refuse_large
 
 _NEGLIGIBLE = 1e-13
 
@@ -37,6 +44,14 @@ class Task(NamedTuple):
     class_factors: tuple[float, float] = (1.0, 1.0)  # which turn the weights into shares of the sample weight
     offset: float = 0.0  # taken off the targets, and to be added to the intercept
 
+    @property
+    def ridge(self) -> float:
+        return self.strength * (1 - self.l1_ratio)
+
+    @property
+    def l1(self) -> float:
+        return self.strength * self.l1_ratio
+
 
 class Fit(NamedTuple):
     coef: np.ndarray
@@ -49,14 +64,29 @@ class Fit(NamedTuple):
     sign_bounds: np.ndarray = np.zeros(0, dtype=bool)  # for each bound at 0, whether it binds
 
 
-def fit_linear(
-    task: Task,
-    solve: Callable[[Problem], Progress],
-    loss_at: Callable[[Problem, np.ndarray], float],
-    as_given: bool = False,
-) -> Fit:
-    """`as_given` keeps the solver in the user's coordinates: X is neither centred nor reduced."""
+class Method(NamedTuple):
+    """A loss and its solver."""
+
+    solve: Callable[[Problem, float, int], Progress]
+    loss_at: Callable[[Problem, np.ndarray], float]
+    row_loss: Callable[[np.ndarray, np.ndarray], Loss] | None  # None keeps X as given: neither centred nor reduced
+    tol: float
+    max_iter: int
+
+
+def fit_linear(task: Task, method: Method) -> Fit:
     table, d, n = task.table, task.table.shape[1], task.rows.size or task.table.n
+    as_given, loss_at = method.row_loss is None, method.loss_at
+    is_plain = task.strength > 0 and not task.constraints and not as_given
+    if is_plain and is_large(table, n):
+        with serial_blas(d):
+            return _fit_large(task, method)
+    what = "a fit with constraints" if task.constraints else "a fit with no penalty"
+    refuse_large(table, n, what, "Use a penalty alone, or fewer columns.")
+
+    def solve(problem: Problem) -> Progress:
+        return method.solve(problem, method.tol, method.max_iter)
+
     is_wide = not as_given and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
     if (n if is_wide else d) > MAX_DIMENSION:
         raise ValueError(
@@ -68,25 +98,11 @@ def fit_linear(
     columns = survey(design, task.class_factors)
     check_range(table, columns.reach[:d])
 
-    features, (ridge, l1) = (
-        Features(table.names, columns.std[:d]),
-        (task.strength * share for share in (1 - task.l1_ratio, task.l1_ratio)),
-    )
+    features = Features(table.names, columns.std[:d])
     polyhedron = intersection(task.constraints, features)
     caps = [constraint for constraint in task.constraints if isinstance(constraint, MaxShare)]
 
-    def pose(design: DenseDesign, columns: Columns, within: Polyhedron | None = polyhedron) -> Problem:
-        quadrics = [c._quadric(design.d, design.p) for c in task.constraints if isinstance(c, QuadricConstraint)]
-        regulariser = Regulariser(ridge, l1, quadrics, within, design.d, design.p)
-        theta = regulariser.feasible_point(columns.mean_square)
-        is_constant = not theta.any()
-        theta[design.d :] = task.constant_fit[0]
-        problem = Problem(design, columns, regulariser, *task.constant_fit, theta, task.constant_fit[1])
-        return (
-            problem
-            if is_constant
-            else problem._replace(first_objective=loss_at(problem, theta) + regulariser.penalty(theta))
-        )
+    pose = partial(_pose, task, method)
 
     def fit_within(within: Polyhedron | None, cutoff: float = math.inf) -> tuple[Problem, Progress]:
         if within is not None and within.crossed_bounds().any():
@@ -98,7 +114,7 @@ def fit_linear(
     with serial_blas(d):
         if is_wide:
             is_free = not (task.strength or task.constraints)
-            problem, progress, in_columns = solve_wide(design, columns, pose, solve, l1 > 0, is_free)
+            problem, progress, in_columns = solve_wide(design, columns, pose, solve, task.l1 > 0, is_free)
         elif caps:
             refuse_idle_columns(design, features)
             problem, progress = search_signs(caps, features, polyhedron, fit_within)
@@ -113,6 +129,44 @@ def fit_linear(
     if polyhedron is None:
         return fit
     return fit._replace(sign_bounds=coef[(polyhedron.lower == 0) != (polyhedron.upper == 0)] == 0)
+
+
+def _pose(
+    task: Task, method: Method, design: DenseDesign, columns: Columns, within: Polyhedron | None = None
+) -> Problem:
+    quadrics = [c._quadric(design.d, design.p) for c in task.constraints if isinstance(c, QuadricConstraint)]
+    regulariser = Regulariser(task.ridge, task.l1, quadrics, within, design.d, design.p)
+    theta = regulariser.feasible_point(columns.mean_square)
+    is_constant = not theta.any()
+    theta[design.d :] = task.constant_fit[0]
+    problem = Problem(design, columns, regulariser, *task.constant_fit, theta, task.constant_fit[1])
+    if is_constant:
+        return problem
+    return problem._replace(first_objective=method.loss_at(problem, theta) + regulariser.penalty(theta))
+
+
+def _fit_large(task: Task, method: Method) -> Fit:
+    """A penalised fit with X as an operator."""
+    assert method.row_loss is not None
+    table = compress(task.table).only(task.rows)
+    X, loss = Operator(table, not task.l1, task.n_threads), method.row_loss(*task.state[:2, : table.n])
+    with np.errstate(invalid="ignore", over="ignore"):
+        moments = X.moments(loss.weights * np.where(loss.targets > 0, *task.class_factors[::-1]))
+        if not moments[1].max(initial=0.0) < LARGEST_SPREAD**2:
+            check_range(table._replace(names=task.table.names), X.in_all_columns(np.sqrt(moments[1])))
+    X.accesses = 0.0
+    if isinstance(loss, Kink) and task.l1:  # a linear program, which only exact steps can finish
+        pose = poser(task.state, task.intercept, Crew(0, task.n_threads), partial(_pose, task, method))
+        _, progress, in_columns = by_columns(
+            table.csc, task.state, task.intercept, pose, lambda p: method.solve(p, method.tol, method.max_iter)
+        )
+        coef = in_columns(progress.theta)
+    else:
+        problem = LargeProblem(X, loss, task.intercept, task.l1, task.ridge)
+        progress = solve_large(problem, task.constant_fit, method.tol, method.max_iter)
+        coef = X.in_all_columns(progress.theta[:-1])
+    intercept = float(progress.theta[-1] + task.offset) if task.intercept else 0.0
+    return Fit(coef, intercept, progress.result(), progress.iterations, column_std(X, moments))
 
 
 def _in_user_units(

@@ -8,8 +8,11 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from .._design.observations import Observations
+from .._design.operator import Operator
+from .._design.sparse_table import compress
 from .._problem.squares import Covariances, mean_squared_errors
 from .checks import require
+from .large import needs_operator
 
 _KEPT_VALUES = 1 << 25  # in the folds' moments, which are all held at once where they partition the rows
 
@@ -25,14 +28,18 @@ class Fold(NamedTuple):
         test = self.test
         if self.test_moments is not None:
             return mean_squared_errors(test, self.test_moments, coefs, intercepts)
+        if needs_operator(test):
+            X, (y, weights) = Operator(compress(test.table).only(test.rows), True, test.n_threads), test.targets()
+            residuals = (X.times(w) + (b - test.y_centre) - y for w, b in zip(coefs, intercepts, strict=True))
+            return np.array([np.average(r * r, weights=weights) for r in residuals])
         central_scores = intercepts + coefs @ test.centre - test.y_centre
         sums = test.map_blocks(lambda X, y, weights: weights @ (X @ coefs.T + central_scores - y[:, None]) ** 2)
-        return sum(sums) / test.targets()[1].sum()
+        return sum(sums) / test.total_weight()
 
 
 def is_tall(data: Observations) -> bool:
     """Whether a d × d Gram matrix is the cheapest form of X."""
-    return data.d < data.n or data.d <= 100
+    return (data.d < data.n or data.d <= 100) and not needs_operator(data)
 
 
 class Folds:

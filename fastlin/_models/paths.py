@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from tqdm.auto import tqdm
 
 from .._design.dense import ALL_ROWS
 from .._design.observations import Observations
+from .._design.sparse_table import SparseTable
 from .._design.table import as_table
 from .._design.threads import serial_blas
 from .._design.wide_columns import WideColumns
+from .._problem.problem import MAX_DIMENSION
 from .._problem.result import Result, direct_result
 from .._problem.squares import Covariances
 from .._solvers import ridge
 from .._solvers.elastic_net import Net, Point, TallPath
+from .._solvers.large import LargePath
 from .._solvers.wide_net import WidePath
 from .base import warn_unless_optimal
 from .checks import (
@@ -30,19 +34,22 @@ from .checks import (
     require,
 )
 from .folds import is_tall
+from .large import needs_operator
 
-Path = TallPath | WidePath
+Path = TallPath | WidePath | LargePath
 
 
-def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, d: int) -> Net:
+def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, tol: float, d: int) -> Net:
     check_l1_ratio(l1_ratio)
     require("positive", positive, isinstance(positive, bool | np.bool_), "True or False")
     factors = np.ones(d) if penalty_factor is None else check_numbers("penalty_factor", penalty_factor)
     require("penalty_factor", penalty_factor, factors.size == d, f"one number for each of the {d} features")
-    return Net(float(l1_ratio), factors, bool(positive), int(max_iter))
+    return Net(float(l1_ratio), factors, bool(positive), int(max_iter), float(tol))
 
 
 def open_path(data: Observations, net: Net, known: Covariances | None = None) -> Path:
+    if needs_operator(data):
+        return LargePath(data, net)
     if known is None and not is_tall(data):
         return WidePath(WideColumns(data), net)
     return TallPath(known or Covariances.of(data, data.moments()), net)
@@ -66,6 +73,17 @@ def point_result(point: Point, path: Path, net: Net, tol: float, accesses: float
 def worst_result(points: list[Point], path: Path, net: Net, tol: float) -> Result:
     worst = max(points, key=lambda point: (point.objective - point.bound) / (max(point.objective, 5e-7 * path.yy) or 1))
     return point_result(worst, path, net, tol, 0.0)
+
+
+def stack_coefs(points: list[Point]) -> np.ndarray:
+    """A row for each point. Zeros are never written, so a million idle columns take no memory."""
+    if points[0].coef.size <= MAX_DIMENSION:
+        return np.array([point.coef for point in points])
+    coefs = np.zeros((len(points), points[0].coef.size))
+    for row, point in zip(coefs, points, strict=True):
+        support = np.flatnonzero(point.coef != 0)
+        row[support] = point.coef[support]
+    return coefs
 
 
 def _path_points(path: Path, alphas: np.ndarray, verbose: bool) -> Iterator[Point]:
@@ -98,13 +116,13 @@ def enet_path(
     """
     check_limits(fit_intercept, tol, max_iter)
     data = observe(X, y, sample_weight, fit_intercept, n_jobs)
-    net = check_net(l1_ratio, penalty_factor, positive, max_iter, data.d)
+    net = check_net(l1_ratio, penalty_factor, positive, max_iter, tol, data.d)
     with serial_blas(data.d):
         path = open_path(data, net)
         grid = alpha_grid(path, net, alphas, eps)
         points = list(_path_points(path, grid, verbose))
     warn_unless_optimal(worst_result(points, path, net, tol), tol)
-    coefs, gaps = np.array([p.coef for p in points]).T, np.array([p.objective - p.bound for p in points])
+    coefs, gaps = stack_coefs(points).T, np.array([p.objective - p.bound for p in points])
     return (grid, coefs, gaps, [p.iterations for p in points]) if return_n_iter else (grid, coefs, gaps)
 
 
@@ -122,6 +140,8 @@ def augment_to_lasso(X: Any, y: ArrayLike, l2: float) -> tuple[np.ndarray, np.nd
     table = as_table(X)
     table.refuse_nonfinite()
     (n, d), y = table.shape, numeric_target(check_target(y, table.n), ALL_ROWS)
+    if isinstance(table, SparseTable):
+        return sparse.vstack([table.csr, l2**0.5 * sparse.eye_array(d)], format="csr"), np.append(y, np.zeros(d))
     stacked = np.zeros((n + d, d))
     stacked[:n] = table.matrix()
     np.fill_diagonal(stacked[n:], l2**0.5)
@@ -132,5 +152,7 @@ def as_ridge(data: Observations, net: Net, alpha: float) -> tuple[ridge.Solution
     """Where the problem is a ridge regression: its solution, and the factor between the two objectives."""
     if net.positive or not (alpha == 0 or (net.l1_ratio == 0 and (net.factors == 1).all())):
         return None
-    total = float(data.targets()[1].sum())
+    if needs_operator(data, alpha):
+        return None
+    total = data.total_weight()
     return ridge.solve(data, alpha * total), 1 / (2 * total)

@@ -13,6 +13,7 @@ from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.constraints import Constraint, as_constraints
+from .._problem.row_losses import Kink
 from .._solvers import kink
 from .base import LinearRegressor
 from .checks import (
@@ -25,7 +26,7 @@ from .checks import (
     numeric_target,
     require,
 )
-from .fitting import Task, fit_linear
+from .fitting import Method, Task, fit_linear
 
 
 class QuantileRegressor(LinearRegressor):
@@ -94,8 +95,9 @@ class QuantileRegressor(LinearRegressor):
             offset=offset,
         )
         lows = tau - 1, tau - 1
-        solve = partial(kink.solve, tol=self.tol, max_iter=self.max_iter, lows=lows, unit=spread)
-        return self._keep(X, fit_linear(task, solve, partial(kink.loss_at, lows=lows)))
+        solve, loss_at = partial(kink.solve, lows=lows, unit=spread), partial(kink.loss_at, lows=lows)
+        method = Method(solve, loss_at, partial(Kink, lows=lows), self.tol, self.max_iter)
+        return self._keep(X, fit_linear(task, method))
 
 
 def _quantile(values: np.ndarray, tau: float, weights: np.ndarray) -> float:

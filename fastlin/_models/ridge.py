@@ -10,11 +10,16 @@ from .._design.observations import Observations
 from .._design.threads import serial_blas
 from .._problem.result import direct_result
 from .._solvers import ridge
+from .._solvers.elastic_net import Net
+from .._solvers.large import LargePath
 from .._solvers.leave_one_out import leave_one_out_errors
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, observe, require
 from .fitting import Fit
-from .folds import Folds
+from .folds import Fold, Folds
+from .large import needs_operator, refuse_large
+
+_MOST_STEPS = 200  # of conjugate gradients, each with hundreds of products
 
 
 def ridge_fit(solution: ridge.Solution, data: Observations, tol: float) -> Fit:
@@ -22,10 +27,23 @@ def ridge_fit(solution: ridge.Solution, data: Observations, tol: float) -> Fit:
     return Fit(solution.coef, solution.intercept, result, 1, solution.x_std)
 
 
+def _large_path(data: Observations, tol: float) -> LargePath:
+    return LargePath(data, Net(0.0, np.ones(data.d), False, _MOST_STEPS, tol))
+
+
+def _large_fit(data: Observations, alpha: float, tol: float) -> Fit:
+    path, total = _large_path(data, tol), data.total_weight()
+    ((coef, objective, bound, steps),) = path.points(np.array([alpha / total]))
+    values = 2 * total * objective, 2 * total * bound, total * path.yy
+    result = direct_result(*values, tol, data.accesses)
+    return Fit(coef, path.y_mean - float(path.x_mean @ coef), result, max(steps, 1), path.x_std())
+
+
 class Ridge(LinearRegressor):
     """Minimises Σℓᵢrᵢ² + alpha·‖w‖². `alpha=0` is least squares, and of equally good fits gives the shortest.
 
-    The solve is direct: `tol` only decides whether `result_` counts as optimal.
+    The solve is direct, and `tol` only decides whether `result_` counts as optimal. A sparse X of over 500 columns
+    takes conjugate gradients instead, until the gap is within `tol`.
     """
 
     def __init__(
@@ -41,8 +59,11 @@ class Ridge(LinearRegressor):
         check_limits(self.fit_intercept, self.tol)
         alpha, data = check_alpha(self.alpha), observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         with serial_blas(data.blas_dimension):
-            solution = ridge.solve(data, alpha)
-        return self._keep(X, ridge_fit(solution, data, self.tol))
+            if needs_operator(data, alpha):
+                fit = _large_fit(data, alpha, self.tol)
+            else:
+                fit = ridge_fit(ridge.solve(data, alpha), data, self.tol)
+        return self._keep(X, fit)
 
 
 class RidgeCV(LinearRegressor):
@@ -87,30 +108,47 @@ class RidgeCV(LinearRegressor):
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         with serial_blas(data.blas_dimension):
+            spectrum: ridge.Spectrum | None
             if self.cv is None:
                 spectrum, scores = self._leave_one_out(data, alphas)
             else:
                 spectrum, scores = self._by_folds(data, Folds(data, self.cv, X, groups), alphas)
             best = int(scores.argmax())
-            solution = spectrum.solution(alphas[best])
+            if spectrum is None:
+                fit = _large_fit(data, float(alphas[best]), self.tol)
+            else:
+                fit = ridge_fit(spectrum.solution(alphas[best]), data, self.tol)
         self.alpha_, self.best_score_, self.cv_scores_ = float(alphas[best]), float(scores[best]), scores
-        return self._keep(X, ridge_fit(solution, data, self.tol))
+        return self._keep(X, fit)
 
     def _leave_one_out(self, data: Observations, alphas: np.ndarray) -> tuple[ridge.Spectrum, np.ndarray]:
         if data.n < 2:
             raise ValueError("Leave-one-out needs two rows, but there is only 1 sample.")
+        refuse_large(data.table, data.n, "leave-one-out", "Give a number of folds, such as cv=5.")
         with tqdm(total=data.n, unit="row", disable=not self.verbose) as bar:
             spectrum = ridge.Spectrum.of(ridge.reduced(data))
             return spectrum, -leave_one_out_errors(data, spectrum, alphas, bar)
 
-    def _by_folds(self, data: Observations, folds: Folds, alphas: np.ndarray) -> tuple[ridge.Spectrum, np.ndarray]:
+    def _by_folds(
+        self, data: Observations, folds: Folds, alphas: np.ndarray
+    ) -> tuple[ridge.Spectrum | None, np.ndarray]:
+        """The spectrum is None where X is too large for one."""
         scores = np.zeros(alphas.size)
         for k, fold in enumerate(tqdm(folds, unit="fold", disable=not self.verbose)):
-            problem = ridge.from_covariances(fold.known) or ridge.reduced(fold.train or folds.train(k), fold.known)
-            coefs = ridge.Spectrum.of(problem).coefs(alphas)
-            errors, (y, weights) = fold.errors(coefs, problem.y_mean - coefs @ problem.x_mean), fold.test.targets()
-            variance = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights) if np.ptp(y) else 0.0
+            errors, variance = fold.errors(*self._fold_models(folds, k, fold, alphas)), fold.test.target_variance()
             scores += (1 - errors / variance if variance else errors == 0) / len(folds)
         if not scores.any():  # no fold's y varies, so R² cannot choose
-            require("cv", self.cv, not np.ptp(data.targets()[0]), "folds in which y varies, or None for leave-one-out")
-        return ridge.Spectrum.of(ridge.reduced(data, folds.known)), scores
+            require("cv", self.cv, not data.target_variance(), "folds in which y varies, or None for leave-one-out")
+        return None if needs_operator(data) else ridge.Spectrum.of(ridge.reduced(data, folds.known)), scores
+
+    def _fold_models(self, folds: Folds, k: int, fold: Fold, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if fold.train is not None and needs_operator(fold.train):
+            # A score is only as exact as the coefficients, which have half the digits of the gap.
+            path, order = _large_path(fold.train, max(self.tol**2, 1e-13)), np.argsort(-alphas)
+            coefs = np.empty((alphas.size, fold.train.d))
+            for at, point in zip(order, path.points(alphas[order] / fold.train.total_weight()), strict=True):
+                coefs[at] = point.coef
+            return coefs, path.y_mean - coefs @ path.x_mean
+        problem = ridge.from_covariances(fold.known) or ridge.reduced(fold.train or folds.train(k), fold.known)
+        coefs = ridge.Spectrum.of(problem).coefs(alphas)
+        return coefs, problem.y_mean - coefs @ problem.x_mean

@@ -15,12 +15,13 @@ from .._problem.squares import Covariances
 
 
 class Net(NamedTuple):
-    """The penalty, less α, and the limit on the work."""
+    """The penalty, less α, and the limits on the work."""
 
     l1_ratio: float
     factors: np.ndarray
     positive: bool
     max_iter: int
+    tol: float = 1e-8  # for the methods that are not exact
 
     def weights(self, alpha: float, columns: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         """Of |w| and of ½w². An infinite α pins the penalised coefficients at 0."""

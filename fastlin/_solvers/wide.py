@@ -1,6 +1,7 @@
 """With more columns than rows, Newton's method runs on a smaller problem that has the same optimum."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -8,7 +9,7 @@ from scipy.linalg import lapack
 
 from .._design.dense import ALL_ROWS, Crew, DenseDesign
 from .._design.survey import Columns, survey
-from .._design.table import from_matrix
+from .._design.table import as_table
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.problem import MAX_DIMENSION, Problem
 from .._problem.result import Progress
@@ -33,20 +34,24 @@ def solve_wide(
     """The only constraints are balls."""
     X = np.ascontiguousarray(design.table.take(design.rows if design.rows.size else np.arange(design.n)))
     X -= design.centre
-    crew = design.crew
-
-    def pose_on(matrix: np.ndarray) -> Problem:
-        nonlocal crew
-        crew = Crew(matrix.shape[1] + design.intercept, crew.n_threads, crew.rows_read + design.n)
-        smaller = DenseDesign(from_matrix(matrix), np.zeros(matrix.shape[1]), ALL_ROWS, design.state, crew)
-        return pose(smaller, survey(smaller))
-
+    pose_on = poser(design.state, design.intercept, design.crew, pose)
     if has_l1:
-        targets, weights = design.state[[TARGET, WEIGHT], : design.n]
-        return _by_columns(X, weights * (targets - design.intercept * (weights @ targets)), pose_on, solve)
+        return by_columns(X, design.state, design.intercept, pose_on, solve)
     # With nothing to limit w any units will do.
     reach = columns.reach[: design.d]
     return _in_row_space(X, np.where(reach > 0, reach, 1.0) if is_free else None, pose_on, solve)
+
+
+def poser(state: np.ndarray, intercept: bool, crew: Crew, pose: Callable[[DenseDesign, Columns], Problem]) -> Pose:
+    """The problem on a matrix that stands in for X."""
+
+    def pose_on(matrix: Any) -> Problem:
+        nonlocal crew
+        crew = Crew(matrix.shape[1] + intercept, crew.n_threads, crew.rows_read + matrix.shape[0])
+        smaller = DenseDesign(as_table(matrix), np.zeros(matrix.shape[1]), ALL_ROWS, state, crew)
+        return pose(smaller, survey(smaller))
+
+    return pose_on
 
 
 def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: Solve) -> Outcome:
@@ -68,8 +73,10 @@ def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: So
     return problem, solve(problem), in_columns
 
 
-def _by_columns(X: np.ndarray, first_duals: np.ndarray, pose: Pose, solve: Solve) -> Outcome:
+def by_columns(X: Any, state: np.ndarray, intercept: bool, pose: Pose, solve: Solve) -> Outcome:
     """With an L1 term, a bound on some columns holds for all if its dual values pull no other harder than l1."""
+    targets, weights = state[[TARGET, WEIGHT], : X.shape[0]]
+    first_duals = weights * (targets - intercept * (weights @ targets))
     kept = np.argsort(-np.abs(first_duals @ X), kind="stable")[:_FIRST_COLUMNS]
     while True:
         problem = pose(X[:, kept])._replace(keeps_duals=True)
@@ -82,7 +89,7 @@ def _by_columns(X: np.ndarray, first_duals: np.ndarray, pose: Pose, solve: Solve
         if not progress.iterations_left or kept.size >= MAX_DIMENSION:
             progress.bound = 0.0
             break
-        kept = np.append(kept, np.argsort(-pulls, kind="stable")[: min(wanted, kept.size)])
+        kept = np.append(kept, np.argsort(-pulls, kind="stable")[: min(wanted, kept.size, MAX_DIMENSION - kept.size)])
 
     def in_columns(theta: np.ndarray) -> np.ndarray:
         w = np.zeros(X.shape[1])

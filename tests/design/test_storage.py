@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
 
 from bench.datasets import generated_classes
 
@@ -112,8 +111,6 @@ def test_reordered_columns_are_refused_at_predict(kind):
 
 def test_what_cannot_be_read_is_refused(kind):
     X, y = noisy_classes()
-    with pytest.raises(TypeError, match="Sparse"):
-        kind().fit(sparse.csr_array(X), y)
     with pytest.raises(ValueError, match="masked"):
         kind().fit(np.ma.masked_greater(X, 2), y)
     with pytest.raises(ValueError, match="at most 5000 columns"):

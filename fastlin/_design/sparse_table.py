@@ -1,0 +1,141 @@
+"""SciPy's sparse matrices, checked once and then read by rows or by columns as a solver prefers."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.compressed import Lines, count_descents
+from .._kernels.loading import COMPRESSED
+from .table import Table, check_shape
+
+MAX_SIDE = 2**31 - 1
+_NO_COLUMNS = np.empty((0, 4), np.int64)
+
+
+def _frozen(array: np.ndarray, signed: type, viewed: type) -> np.ndarray:
+    """One compiled variant, whatever the caller's dtype and flags."""
+    view: np.ndarray = np.require(array, signed, ["C", "A"]).view(viewed)
+    view.flags.writeable = False
+    return view
+
+
+def _lines(matrix: Any) -> Lines:
+    count = matrix.indptr[-1]
+    return Lines(
+        _frozen(matrix.indptr, np.int64, np.uint64),
+        _frozen(matrix.indices[:count], np.int32, np.uint32),
+        _frozen(matrix.data[:count], np.float64, np.float64),
+    )
+
+
+class SparseTable(Table):
+    """`owner` is CSR or CSC, of float64, with sorted and distinct indices."""
+
+    @classmethod
+    def of(cls, matrix: Any) -> "SparseTable":
+        return cls(_NO_COLUMNS, matrix.shape[0], True, matrix, None)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.owner.shape
+
+    @cached_property
+    def csr(self) -> Any:
+        return self.owner.tocsr()
+
+    @cached_property
+    def csc(self) -> Any:
+        return self.owner.tocsc()
+
+    @cached_property
+    def by_rows(self) -> Lines:
+        return _lines(self.csr)
+
+    @cached_property
+    def by_columns(self) -> Lines:
+        return _lines(self.csc)
+
+    def addresses(self) -> np.ndarray:
+        starts, places, values = (array.ctypes.data for array in self.by_rows)
+        return np.tile((starts, places, COMPRESSED, values), (self.shape[1], 1))
+
+    def column(self, j: int) -> np.ndarray:
+        column, stored = np.zeros(self.n), slice(*self.csc.indptr[j : j + 2])
+        column[self.csc.indices[stored]] = self.csc.data[stored]
+        return column
+
+    def span(self, start: int, stop: int) -> "SparseTable":
+        return self.of(self.csr[start:stop])
+
+    def only(self, rows: np.ndarray) -> "SparseTable":
+        """The given rows, or all if none is given."""
+        return self.of(self.owner[rows]) if rows.size else self
+
+    def matrix(self) -> np.ndarray:
+        return self.owner.toarray()
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        return self.csr[rows].toarray()
+
+    def columns_where(self, is_bad: Any) -> np.ndarray:
+        """The columns with a bad stored value."""
+        entries = self.owner.tocoo()
+        return np.unique(entries.col[is_bad(entries.data)])
+
+    def nonfinite_columns(self) -> np.ndarray:
+        return self.columns_where(lambda values: ~np.isfinite(values))
+
+
+def from_sparse(X: Any) -> SparseTable:
+    """X itself where kernels can read it. Neither they nor SciPy's conversions check an index, so this does."""
+    check_shape(X.shape)
+    if max(X.shape) > MAX_SIDE:
+        raise ValueError(f"X has shape {X.shape}, but a sparse X may have at most {MAX_SIDE:,} rows and columns.")
+    if X.dtype.kind not in "biuf":
+        raise ValueError("Complex data not supported: X must hold real numbers.")
+    if X.format == "coo":
+        for places, size in zip(X.coords, X.shape, strict=True):
+            _require(places.shape == X.data.shape, "it has more or fewer indices than values")
+            _check_places(places, size)
+    elif X.format == "bsr":
+        _check_starts(X, X.shape[0] // X.blocksize[0])
+        _check_places(X.indices, X.shape[1] // X.blocksize[1])
+    if X.format not in ("csr", "csc"):
+        X = X.tocsr()
+    count, width = X.shape if X.format == "csr" else X.shape[::-1]
+    _check_starts(X, count)
+    if X.indices.dtype != np.int32:  # a narrowing cast could hide a bad index
+        _check_places(X.indices[: X.indptr[-1]], width)
+    lines = _lines(X)
+    descents, largest = count_descents(lines) if lines.places.size else (0, 0)
+    _require(largest < width, f"an index lies outside 0 to {width - 1}")
+    if descents or X.dtype != float:
+        X = type(X)((X.data.astype(float), X.indices.copy(), X.indptr.copy()), X.shape)
+        X.sum_duplicates()
+        return SparseTable.of(X)
+    table = SparseTable.of(X)
+    vars(table)["by_rows" if X.format == "csr" else "by_columns"] = lines
+    return table
+
+
+def compress(table: Table) -> SparseTable:
+    return table if isinstance(table, SparseTable) else SparseTable.of(sparse.csr_array(table.matrix()))
+
+
+def _require(is_sound: Any, fault: str) -> None:
+    if not is_sound:
+        raise ValueError(f"X is a broken sparse matrix: {fault}. Build it again from its values and their positions.")
+
+
+def _check_places(places: np.ndarray, size: int) -> None:
+    _require(not places.size or 0 <= places.min() <= places.max() < size, f"an index lies outside 0 to {size - 1}")
+
+
+def _check_starts(X: Any, count: int) -> None:
+    starts = X.indptr
+    _require(starts.dtype.kind in "iu" and X.indices.dtype.kind in "iu", "its indices are not whole numbers")
+    _require(starts.shape == (count + 1,), f"indptr has {starts.size} entries, not {count + 1}")
+    _require(starts[0] == 0 and (starts[1:] >= starts[:-1]).all(), "indptr does not rise from 0")
+    _require(starts[-1] <= min(len(X.indices), len(X.data)), "indptr runs past the stored values")

@@ -1,0 +1,84 @@
+"""Minimise loss(Xw + b) + Σ l1·|w| + ½·ridge·w², where X is only an operator, and prove it by weak duality.
+
+For dual values a with Σℓa = 0, the optimum is at least dual(a) − Σ (|z| − l1)₊²/(2·ridge), with z = Xᵀℓa.
+Where there is no ridge term, a is first shrunk until no |z| passes l1.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design.operator import Operator
+from .result import Progress
+from .row_losses import Loss
+
+Strength = float | np.ndarray  # one for all columns, or one for each
+
+
+class Iterate(NamedTuple):
+    w: np.ndarray
+    b: float
+    scores: np.ndarray
+
+
+class LargeProblem(NamedTuple):
+    """X is held by rows exactly where the penalty is one ridge term and nothing else."""
+
+    X: Operator
+    loss: Loss
+    intercept: bool
+    l1: Strength
+    ridge: Strength
+    positive: bool = False
+    # Takes out of dual values all that would pull an unpenalised column, if there is any.
+    without_free_pulls: Callable[[np.ndarray], np.ndarray] | None = None
+
+    def strengths(self, picked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """l1 and ridge, for some columns."""
+        l1, ridge = (s[picked] if isinstance(s, np.ndarray) else np.full(picked.size, s) for s in (self.l1, self.ridge))
+        return l1, ridge
+
+    def penalty(self, w: np.ndarray) -> float:
+        if self.X.by_rows:
+            return float(self.ridge * (w @ w)) / 2
+        support = np.flatnonzero(w != 0)
+        sizes, (l1, ridge) = np.abs(w[support]), self.strengths(support)
+        return float(sizes @ (l1 + ridge / 2 * sizes))
+
+    def balanced(self, duals: np.ndarray) -> np.ndarray:
+        """Σℓa = 0, by shrinking the heavier sign: every loss's box holds 0."""
+        if self.without_free_pulls is not None:
+            return self.without_free_pulls(duals)
+        if not self.intercept:
+            return duals
+        ups = np.maximum(duals, 0.0)
+        downs = duals - ups
+        up, down = float(self.loss.weights @ ups), -float(self.loss.weights @ downs)
+        if up == down:
+            return duals
+        return ups * (down / up) + downs if up > down else ups + downs * (up / down)
+
+    def bound(self, duals: np.ndarray, pulls: np.ndarray) -> float:
+        """`pulls` is Xᵀℓa, for balanced dual values."""
+        if self.X.by_rows:
+            return self.loss.dual(duals) - float(pulls @ pulls / (2 * self.ridge))
+        sizes = pulls if self.positive else np.abs(pulls)
+        over = np.flatnonzero(sizes > self.l1)
+        l1, ridge = self.strengths(over)
+        sizes, is_curved, is_free = sizes[over], ridge > 0, l1 + ridge == 0
+        bounds = []
+        for shrunk in (~is_curved & ~is_free, ~is_free)[: 1 + bool(is_curved.any())]:
+            shrink = float((l1[shrunk] / sizes[shrunk]).min(initial=1.0))
+            excess = np.maximum(shrink * sizes[is_curved] - l1[is_curved], 0.0)
+            bounds.append(self.loss.dual(shrink * duals) - float(excess @ (excess / ridge[is_curved])) / 2)
+        return max(bounds)
+
+    def certify(self, at: Iterate, duals: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+        """Offer the model and the bound as one iteration. Return the balanced dual values, and their pulls."""
+        duals = self.balanced(duals)
+        pulls = self.X.pulls(self.loss.weights * duals)
+        progress.offer(np.append(at.w, at.b), self.loss.value(at.scores) + self.penalty(at.w))
+        progress.raise_bound(self.bound(duals, pulls))
+        progress.record()
+        return duals, pulls
