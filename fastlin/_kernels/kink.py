@@ -39,9 +39,10 @@ def kink_sums(
     """At a point that lies `length` along the stored move: the true loss, its excess over Σℓur, and the
     smoothed loss's gradient and h times its Hessian.
 
-    UPDATE sets the multipliers to the slopes under the band `old_h`; RESET centres them.
+    UPDATE sets the multipliers to the slopes under the band `old_h`; RESET centres them. A row outside the band whose
+    multiplier has yet to reach its slope keeps `memory` times the curvature of the secant between the two.
     """
-    point, lows, length, mode, old_h, h, wants_gram = arguments
+    point, lows, length, mode, old_h, h, wants_gram, memory = arguments
     loss = slack = band_rows = moves = splat(0.0)
     for i in range(0, count, STRIP):
         at = start + i
@@ -64,6 +65,8 @@ def kink_sums(
         moves += weight * absolute(previous - r)
         curvature = where(u == z, weight, 0.0)
         band_rows += where(curvature > 0.0, 1.0, 0.0)
+        if memory > 0:
+            curvature = where(u == z, weight, weight * minimum(memory * absolute(u - a) / (0.5 + absolute(u - z)), 1.0))
         store(work.scratch, SLOPE, i, 0.0 - weight * u)
         store(work.scratch, CURVATURE, i, curvature)
     sums[SCALARS, LOSS] += total(loss)

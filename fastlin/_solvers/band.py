@@ -35,13 +35,18 @@ class Band:
     def __init__(self, design: DenseDesign, lows: Lows) -> None:
         self.design, self.lows = design, lows
         self.h, self.band_rows = 1.0, float(design.n)
+        self.memory = 0.0
         self._parked: _Parked | None = None
         self._marks: np.ndarray | None = None
 
     def expand(self, theta: np.ndarray, length: float, mode: int, h: float, wants_hessian: bool = True) -> None:
         design, p = self.design, self.design.p
-        gram_share = wants_hessian * (1.0 if self.band_rows > 2 * _FEW_IN_BAND * design.n else _FEW_IN_BAND)
-        sums = design.sweep(kink_sums, (theta[None], self.lows, length, mode, self.h, h, wants_hessian), gram_share)
+        gram_share = wants_hessian * (
+            1.0 if self.memory or self.band_rows > 2 * _FEW_IN_BAND * design.n else _FEW_IN_BAND
+        )
+        sums = design.sweep(
+            kink_sums, (theta[None], self.lows, length, mode, self.h, h, wants_hessian, self.memory), gram_share
+        )
         if (parked := self._parked) is not None:
             sums[:GRAM] += parked.sums
             sums[SCALARS, LOSS] += parked.sums[GRADIENT, :p].dot(theta - parked.theta)

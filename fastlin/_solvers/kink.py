@@ -75,11 +75,11 @@ def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
     size = max(design.n // _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN * design.p)
     if size <= design.n // 4 and design.n * design.p >= 2 * _STEP_COST:
         sampled = _warm_rounds(problem._replace(design=design.sample(size)), lows, unit)
-        theta, h, metric = _rough_fit(sampled), sampled.band.h, sampled.metric
+        theta, h, metric, memory = _rough_fit(sampled), sampled.band.h, sampled.metric, 0.0
     else:
-        theta, h, metric = _cold_start(problem, lows, unit)
+        (theta, h, metric), memory = _cold_start(problem, lows, unit), float(lows != HINGE)
     rounds = Rounds(problem, band, unit, metric)
-    rounds.restart(theta, h)
+    rounds.restart(theta, h, memory)
     return rounds
 
 

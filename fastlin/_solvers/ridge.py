@@ -1,7 +1,7 @@
 """Minimise Σℓr² + α‖w‖².
 
 The normal equations are fastest but square the condition number, so they are used only where their own estimate
-of it leaves eight digits. Otherwise X is reduced to a triangle by Householder reflections, a block at a time.
+of it leaves eight digits, at once or after one refinement against X. Otherwise X is reduced to a triangle by Householder reflections, a block at a time.
 """
 
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from .._design.wide_columns import WideColumns
 from .._problem.squares import Covariances
 
 _WELL_CONDITIONED = 1e-8  # the least reciprocal condition number of a scaled Gram matrix
+_REFINABLE = 1e-12  # and the least from which one refinement reaches as many digits
 _CLOSE_FIT = 1e-6  # of y's variance: a smaller residual has lost digits in the Gram matrix
 _TINY = 20_000  # n·d², below which reflections cost no more than the calls around them
 _UNEVEN = 1e5  # a ratio of column lengths
@@ -47,14 +48,14 @@ class Solution(NamedTuple):
     x_std: np.ndarray
 
 
-def _safe_cholesky(gram: np.ndarray, alpha: float) -> np.ndarray | None:
+def _safe_cholesky(gram: np.ndarray, alpha: float, least: float = _WELL_CONDITIONED) -> np.ndarray | None:
     """The upper factor of gram + αI, if that is well conditioned once it is scaled. A zero column counts as 1."""
     scale = np.sqrt(gram.diagonal() + alpha)
     scale[scale == 0] = 1.0
     scaled = gram / scale / scale[:, None]
     np.fill_diagonal(scaled, 1.0)
     factor, failed = lapack.dpotrf(scaled.T)
-    if failed or lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] < _WELL_CONDITIONED:
+    if failed or lapack.dpocon(factor, np.abs(scaled).sum(axis=0).max())[0] < least:
         return None
     return factor * scale
 
@@ -115,7 +116,8 @@ def solve(data: Observations, alpha: float) -> Solution:
         return _solve_wide(_wide(data), alpha)
     known = Covariances.of(data, data.moments())
     S = known.total
-    if data.n * data.d**2 > _TINY and (factor := _safe_cholesky(known.xx, alpha / S)) is not None:
+    is_tiny = data.n * data.d**2 <= _TINY
+    if not is_tiny and (factor := _safe_cholesky(known.xx, alpha / S)) is not None:
         w = lapack.dpotrs(factor, known.xy)[0]
         gradient = known.xx @ w + alpha / S * w - known.xy
         objective = S * (known.yy + float(w @ (gradient - known.xy)))
@@ -123,7 +125,28 @@ def solve(data: Observations, alpha: float) -> Solution:
             excess = S * float(gradient @ lapack.dpotrs(factor, gradient)[0])
             intercept = known.y_mean - float(known.x_mean @ w)
             return Solution(w, intercept, objective, objective - excess, S * known.yy, known.x_std)
+    elif alpha and not is_tiny and (factor := _safe_cholesky(known.xx, alpha / S, _REFINABLE)) is not None:
+        return _refined(data, known, factor, alpha)
     return _solve_scaled(_by_reflections(data, known), alpha)
+
+
+def _refined(data: Observations, known: Covariances, factor: np.ndarray, alpha: float) -> Solution:
+    """The normal equations, then one Newton step on the true residuals. It squares their relative error."""
+    S, w = known.total, lapack.dpotrs(factor, known.xy)[0]
+    x_shift = known.x_mean - data.centre
+    level = known.y_mean - data.y_centre - x_shift @ w
+
+    def block_sums(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        residuals = y - X @ w - level
+        weighted = weights * residuals
+        return np.append(weighted @ X - weighted.sum() * x_shift, weighted @ residuals)
+
+    sums = np.sum(list(data.map_blocks(block_sums)), axis=0)
+    descent = sums[:-1] - alpha * w
+    step = lapack.dpotrs(factor, descent / S)[0]
+    fall = float(descent @ step)
+    objective, w = float(sums[-1] + alpha * w @ w) - fall, w + step
+    return Solution(w, known.y_mean - float(known.x_mean @ w), objective, objective - fall, S * known.yy, known.x_std)
 
 
 def _solve_wide(problem: Reduced, alpha: float) -> Solution:

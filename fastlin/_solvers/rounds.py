@@ -1,6 +1,7 @@
 """The augmented Lagrangian's rounds: Newton steps on the smoothed loss, then new multipliers and a new width.
 
-A narrower band converges in fewer rounds, but each takes more steps, since fewer rows give it curvature.
+A narrower band converges in fewer rounds, but each takes more steps, since fewer rows give it curvature. So the rows
+that a narrowing throws out keep some of theirs, until the steps have made up a whole one.
 """
 
 import math
@@ -14,8 +15,8 @@ from .._problem.result import ROUNDING
 from .band import Band
 from .line_search import exact_length
 
-_SOLVED = 0.05  # a round ends when a step gains less than this share of the slack
-_GENTLE, _BOLD = 3.0, 10.0  # factors on the width
+_SOLVED = 0.15  # a round ends when a step gains less than this share of the slack
+_GENTLE, _BOLD = 4.0, 10.0  # factors on the width
 _CROWD = 8  # band rows per column that leave the Hessian well conditioned
 _BLOCKED = 1e-4  # a step this short met a row that the band should have held
 _GROWTH = 10.0  # of the scores, in one step
@@ -29,8 +30,9 @@ class Rounds:
     def __init__(self, problem: Problem, band: Band, unit: float, metric: np.ndarray) -> None:
         self.problem, self.band, self.unit, self.metric = problem, band, unit, metric
 
-    def restart(self, theta: np.ndarray, h: float) -> None:
+    def restart(self, theta: np.ndarray, h: float, memory: float = 0.0) -> None:
         """Begin at theta, with centred multipliers."""
+        self.band.memory = memory
         self._damping, self._steps, self._last_slack = _MOST_DAMPING, 0, 0.0
         self._expand(theta, 0.0, RESET, h)
 
@@ -79,7 +81,9 @@ class Rounds:
         elif length < 0.01:
             self._damping = min(self._damping * 10, _MOST_DAMPING)
         self._steps += 1
+        band.memory *= 0.0 if length > 0.9 else math.sqrt(1 - length)
         if ends_round:
+            band.memory = float(band.band_rows < 2 * _BOLD * _CROWD * band.design.p)
             self._expand(theta, length, UPDATE, band.h / self._narrowing())
         else:
             is_blocked = length < _BLOCKED and self._steps % 3 == 0

@@ -61,7 +61,7 @@ def test_kinked_loss_and_its_line(n, d, h):
     theta, step = rng.standard_normal((2, d + 1)) / d**0.5
     lows, lo = (-1.0, 0.0), np.minimum(y, 0)
     design = design_of(X, [y, weights, *np.zeros((3, n))])
-    sums = design.sweep(kink.kink_sums, (theta[None], lows, 0.0, kink.RESET, 1.0, h, True), 1.0)
+    sums = design.sweep(kink.kink_sums, (theta[None], lows, 0.0, kink.RESET, 1.0, h, True, 0.0), 1.0)
 
     def slopes(point):
         return np.clip(lo + 0.5 + (y - A @ point) / h, lo, lo + 1)
