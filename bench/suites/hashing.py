@@ -96,6 +96,7 @@ def galois_product(problem: Product) -> Call:
     import galois
 
     X, transposed = problem.bits.view(galois.GF2), galois.GF2(problem.hasher.matrix.T)
+    X[:2] @ transposed  # compiles
     return lambda: fastlin.pack_bits(X @ transposed)
 
 
@@ -125,7 +126,9 @@ def hash_bits(problem: Product, dtype: type, order: Any) -> Call:
 
 
 def read_bits(problem: Product, dtype: type, order: Any) -> Call:
-    return np.asarray(problem.bits, dtype, order).max
+    """As integers, since the maximum of booleans stops at the first True."""
+    X = np.asarray(problem.bits, dtype, order)
+    return X.view(f"u{X.itemsize}").max
 
 
 @cache

@@ -22,7 +22,7 @@ def unpack_bits(words: ArrayLike, n_bits: int) -> np.ndarray:
 
 def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
     """`pack_bits` of an array that `as_bits` has checked."""
-    table: np.ndarray = np.atleast_2d(bits)
+    table = np.atleast_2d(bits)
     m, n_bits = table.shape
     words = np.empty((m, word_count(n_bits)), WORD)
     if run_job(pack_rows, table, n_bits * table.itemsize, n_jobs, describe(table, n_bits, is_packed=False), words):
@@ -33,5 +33,5 @@ def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
 def clean_copy(words: np.ndarray, n_bits: int, n_jobs: int | None) -> np.ndarray:
     """A row-major copy of a table of words, with padding bits 0."""
     copy = np.empty(words.shape, WORD)
-    run_job(pack_rows, words, 2 * copy.shape[1] * copy.itemsize, n_jobs, describe(words, n_bits), copy)
+    run_job(pack_rows, words, 2 * words.shape[1] * words.itemsize, n_jobs, describe(words, n_bits), copy)
     return copy
