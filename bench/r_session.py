@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 _SERVE = """
 while (length(line <- readLines(input, 1))) {{
@@ -22,11 +23,17 @@ def r_call(package: str, X: np.ndarray, y: np.ndarray, fit: str, read: str) -> C
         raise ImportError("R is not installed.")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data"
-        np.concatenate([X.ravel(order="F"), y]).tofile(path)
+        if sparse.issparse(X):
+            entries = X.tocoo()
+            values = np.concatenate([entries.row + 1, entries.col + 1, entries.data])
+            build = f"v <- matrix(values, ncol = 3); X <- sparseMatrix(v[, 1], v[, 2], x = v[, 3], dims = c{X.shape})"
+        else:
+            values, build = X.ravel(order="F"), "X <- matrix(values, n)"
+        np.concatenate([values, y]).tofile(path)
         script = (
-            f"suppressMessages(library({package})); input <- file('stdin', 'r'); n <- {len(y)}; size <- {X.size};"
+            f"suppressMessages(library({package})); input <- file('stdin', 'r'); n <- {len(y)}; size <- {values.size};"
             "values <- readBin(commandArgs(TRUE), 'double', size + n); y <- values[size + 1:n];"
-            "length(values) <- size; X <- matrix(values, n); rm(values); cat('ready\\n'); flush(stdout())"
+            f"length(values) <- size; {build}; rm(values); cat('ready\\n'); flush(stdout())"
         ) + _SERVE.format(fit=fit, read=read)
         (Path(folder) / "serve.R").write_text(script)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}

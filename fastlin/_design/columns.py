@@ -61,8 +61,7 @@ class DenseColumns:
 
     def columns_where(self, is_bad: Callable[[np.ndarray], np.ndarray]) -> str:
         """The names of the columns with a bad value. Slow: for error messages."""
-        kept = self.rows if self.rows.size else slice(None)
-        return name_columns([j for j in range(self.d) if is_bad(self.table.column(j)[kept]).any()], self.table.names)
+        return name_columns(self.table.columns_where(is_bad, self.rows), self.table.names)
 
     def refuse_infinity(self) -> NoReturn:
         raise ValueError(

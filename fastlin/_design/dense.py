@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels.linear import copy_rows, score_rows
 from .._kernels.products import GRAM_BATCH, symmetric_gram
 from .._kernels.simd import LANES, STRIP
-from .._kernels.sweep import GRAM, WEIGHT, Sweep, Workspace
+from .._kernels.sweep import GRAM, SCALARS, WEIGHT, Sweep, Workspace
 from .table import Table, from_matrix
 from .threads import MAX_THREADS, run_together
 
@@ -41,6 +41,13 @@ def aligned_zeros(rows: int, columns: int, dtype: type = np.float64) -> np.ndarr
 def new_state(fields: int, n: int) -> np.ndarray:
     """Per-row values, padded with zeros to a whole strip."""
     return aligned_zeros(fields, round_up(n, STRIP))
+
+
+def spread_positions(size: int, n: int) -> np.ndarray:
+    """One row from each of `size` equal runs, at an irrational offset that no period in the data can follow."""
+    runs = np.arange(size)
+    offsets = runs * _GOLDEN_RATIO
+    return ((runs + (offsets - np.floor(offsets))) * (n / size)).astype(np.int64)
 
 
 @dataclass
@@ -144,12 +151,17 @@ class DenseDesign:
             return view
         return DenseDesign(from_matrix(view.centred()), np.zeros(self.d), ALL_ROWS, state, self.crew)
 
+    def mark(self, sweep: Sweep, arguments: Any, marks: Any) -> tuple[Any, float]:
+        """Run a pass whose last argument is a flag for each row (None: all clear). Return them and its count."""
+        marks = np.zeros(self.n, dtype=bool) if marks is None else marks
+        return marks, self.sweep(sweep, (*arguments, marks))[SCALARS, 0]
+
+    def marked(self, marks: Any) -> "DenseDesign":
+        return self.subset(np.flatnonzero(marks))
+
     def sample(self, size: int) -> "DenseDesign":
         """Rows spread over the whole, with weights that again sum to 1."""
-        # One row from each of `size` equal runs, at an irrational offset that no period in the data can follow.
-        runs = np.arange(size)
-        offsets = runs * _GOLDEN_RATIO
-        sample = self.subset(((runs + (offsets - np.floor(offsets))) * (self.n / size)).astype(np.int64))
+        sample = self.subset(spread_positions(size, self.n))
         sample.state[WEIGHT] /= sample.state[WEIGHT].sum()
         return sample
 

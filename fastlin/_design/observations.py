@@ -1,6 +1,6 @@
 """X, y and the weights of a least-squares problem, and the passes that it needs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -47,6 +47,11 @@ class Observations:
         return self.rows.size or self.table.n
 
     @property
+    def all_rows(self) -> int:
+        """Of the table, whether they count or not."""
+        return self.table.n
+
+    @property
     def d(self) -> int:
         return self.table.shape[1]
 
@@ -67,6 +72,13 @@ class Observations:
         rows = np.arange(picked.start, picked.stop) if isinstance(picked, slice) else np.array(picked, np.int64)
         rows = rows if self.weights is None else rows[self.weights[rows] > 0]
         return replace(self, rows=rows) if rows.size else None
+
+    def without(self, picked: slice | np.ndarray) -> "Observations | None":
+        return self.part(np.delete(np.arange(self.table.n), picked))
+
+    def split_arguments(self, X: Any, groups: Any) -> tuple[Any, ...]:
+        """For a splitter of scikit-learn's."""
+        return X, self.y, groups
 
     def targets(self) -> tuple[np.ndarray, np.ndarray]:
         """y − y_centre and the weights, of the rows that count."""
@@ -92,6 +104,9 @@ class Observations:
         self.check_spreads(np.sqrt(moments.diagonal()[: self.d] / moments[self.d, self.d]))
         return moments
 
+    def moments_of(self, parts: Sequence["Observations"]) -> list[np.ndarray]:
+        return [part.moments() for part in parts]
+
     def check_spreads(self, spreads: np.ndarray) -> None:
         """Refuse X unless the root mean squares of its columns are usable, or truly 0."""
         for j in np.flatnonzero(spreads < SMALLEST_SPREAD).tolist():
@@ -99,8 +114,13 @@ class Observations:
             spreads[j] = np.ptp(np.append(column[self.rows] if self.rows.size else column, self.centre[j]))
         check_range(self.table, spreads)
 
-    def map_blocks(self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any]) -> Iterator[Any]:
-        """`function(X − centre, y − y_centre, weights)` for each block of rows. It may overwrite the first."""
+    def map_blocks(
+        self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any], combine: Callable[[Any, Any], Any] = np.add
+    ) -> Iterator[Any]:
+        """`function(X − centre, y − y_centre, weights)` for each block of rows. It may overwrite the first.
+
+        On a cluster both functions travel to the workers, which `combine` neighbouring results into one.
+        """
         size, (y, weights) = max(2 * self.d, _BLOCK_VALUES // self.d), self.targets()
 
         def on_block(start: int) -> Any:

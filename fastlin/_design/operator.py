@@ -9,7 +9,9 @@ from scipy import sparse
 from .._kernels.compressed import Lines, bend, gather, gather_moments, scatter, scatter_moments
 from .._kernels.coordinates import add_columns, column_moments
 from .._kernels.jit import Kernel
+from .dense import linear_scores
 from .sparse_table import SparseTable
+from .table import Table
 from .threads import map_in_order
 
 _BLOCK_VALUES = 1 << 18  # the fewest that are worth waking a thread for
@@ -39,7 +41,7 @@ class Operator:
         blocks = max(1, blocks - blocks % 2)
         edges = [0, self._count]
         if blocks > 1:
-            work = self.lines.starts + np.arange(0, 8 * self._count + 1, 8, np.uint64)  # a line costs 8 values
+            work = self.lines.starts + np.arange(0, 8 * self._count + 1, 8, dtype=np.uint64)  # a line costs 8 values
             edges[1:1] = work.searchsorted(work[-1] // blocks * np.arange(1, blocks, dtype=np.uint64)).tolist()
         self._blocks = list(pairwise(edges))
 
@@ -50,10 +52,11 @@ class Operator:
         spread[self.used] = values
         return spread
 
-    def _along(self, kernel: Kernel, vector: np.ndarray, *shape: int) -> np.ndarray:
+    def along(self, kernel: Kernel, arguments: tuple[Any, ...], *shape: int) -> np.ndarray:
+        """Run a kernel that gives a result for each line."""
         out = np.empty((self._count, *shape))
         self.accesses += 1
-        list(map_in_order(lambda block: kernel(self.lines, *block, vector, out), self._blocks, self.n_threads))
+        list(map_in_order(lambda block: kernel(self.lines, *block, *arguments, out), self._blocks, self.n_threads))
         return out
 
     def _across(self, kernel: Kernel, arguments: tuple[Any, ...], *shape: int) -> np.ndarray:
@@ -71,17 +74,17 @@ class Operator:
 
     def times(self, w: np.ndarray) -> np.ndarray:
         """Xw"""
-        return self._along(gather, w) if self.by_rows else self._across(scatter, (w,))
+        return self.along(gather, (w,)) if self.by_rows else self._across(scatter, (w,))
 
     def pulls(self, u: np.ndarray) -> np.ndarray:
         """Xᵀu"""
-        return self._across(scatter, (u,)) if self.by_rows else self._along(gather, u)
+        return self._across(scatter, (u,)) if self.by_rows else self.along(gather, (u,))
 
     def moments(self, weights: np.ndarray) -> np.ndarray:
         """Each column's Σ weight·x, and its Σ weight·x²."""
         if self.by_rows:
             return self._across(scatter_moments, (weights,), 2).T
-        return self._along(gather_moments, weights, 2).T
+        return self.along(gather_moments, (weights,), 2).T
 
     def some_moments(self, picked: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """`moments` of a few columns, where X is held by them."""
@@ -110,5 +113,8 @@ class Operator:
         return self._across(bend, (weights, vector, shift))
 
 
-def sparse_scores(table: SparseTable, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
+def table_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
+    """X @ coef + intercept"""
+    if not isinstance(table, SparseTable):
+        return linear_scores(table, coef, intercept, n_threads)
     return Operator(table, True, n_threads).times(np.array(coef, dtype=float)) + intercept

@@ -1,5 +1,6 @@
 """SciPy's sparse matrices, checked once and then read by rows or by columns as a solver prefers."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -79,13 +80,10 @@ class SparseTable(Table):
     def take(self, rows: np.ndarray) -> np.ndarray:
         return self.csr[rows].toarray()
 
-    def columns_where(self, is_bad: Any) -> np.ndarray:
-        """The columns with a bad stored value."""
-        entries = self.owner.tocoo()
+    def columns_where(self, is_bad: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """Of the stored values alone."""
+        entries = self.only(rows).owner.tocoo()
         return np.unique(entries.col[is_bad(entries.data)])
-
-    def nonfinite_columns(self) -> np.ndarray:
-        return self.columns_where(lambda values: ~np.isfinite(values))
 
 
 def from_sparse(X: Any) -> SparseTable:

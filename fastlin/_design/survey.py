@@ -9,7 +9,6 @@ from .dense import DenseDesign
 from .sparse_table import SparseTable
 from .table import Table, name_columns
 
-_TYPICAL_ROWS = 31
 _MOST_CENTRED = 5000  # columns of a sparse X: a wider one is never loaded in tiles
 # Squares of values, times weights and curvatures, must stay within float64's range.
 SMALLEST_SPREAD, LARGEST_SPREAD = 1e-100, 1e100
@@ -27,24 +26,17 @@ class Columns(NamedTuple):
         return np.sqrt(np.maximum(self.mean_square - self.mean**2, 0.0))
 
 
-def spread_rows(table: Table, rows: np.ndarray) -> np.ndarray:
-    """A copy of a few of the rows that count, from all along the table."""
-    n = rows.size or table.n
-    picked = np.arange(0, n, -(-n // _TYPICAL_ROWS))
-    return table.take(rows[picked] if rows.size else picked)
-
-
 def median_row(table: Table, rows: np.ndarray) -> np.ndarray:
     """The medians of a few rows. Unlike means they ignore outliers, and centre flags and constants exactly."""
     if isinstance(table, SparseTable) and table.shape[1] > _MOST_CENTRED:
         return np.zeros(table.shape[1])
-    few = np.sort(spread_rows(table, rows), axis=0)
+    few = np.sort(table.spread_rows(rows), axis=0)
     return few[len(few) // 2]
 
 
 def typical_sizes(design: DenseDesign) -> np.ndarray:
     """The usual size of an entry other than 0 in each column of A, or 0 where a few rows show none."""
-    sizes = np.sort(np.abs(spread_rows(design.table, design.rows) - design.centre), axis=0)
+    sizes = np.sort(np.abs(design.table.spread_rows(design.rows) - design.centre), axis=0)
     middle = (len(sizes) - 1 + (sizes == 0).sum(axis=0)) // 2
     return np.append(sizes[middle, np.arange(design.d)], [1.0] * design.intercept)
 

@@ -1,6 +1,6 @@
 """Users' X, as a table of column addresses that the kernels can read in place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from .._kernels.loading import ADDRESS, DTYPES, STRIDE
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): DTYPES.index(np.dtype("u1"))}
 _SHORT_COLUMN = 2048  # copying fewer rows than this is quicker than asking a frame for the column
 _NAMES_SHOWN = 10
+_TYPICAL_ROWS = 31
 
 
 class Table(NamedTuple):
@@ -49,8 +50,19 @@ class Table(NamedTuple):
             return np.array([column[rows] for column in self.owner], dtype=float).T
         return self.owner[rows].astype(float, copy=False)
 
+    def spread_rows(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of a few of the rows that count, from all along the table."""
+        n = rows.size or self.n
+        picked = np.arange(0, n, -(-n // _TYPICAL_ROWS))
+        return self.take(rows[picked] if rows.size else picked)
+
+    def columns_where(self, is_bad: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
+        """Those with a bad value in `rows` (empty for all of them). Slow: for error messages."""
+        kept = rows if rows.size else slice(None)
+        return np.flatnonzero([is_bad(self.column(j)[kept]).any() for j in range(self.shape[1])])
+
     def nonfinite_columns(self) -> np.ndarray:
-        return np.flatnonzero([not np.isfinite(self.column(j)).all() for j in range(self.shape[1])])
+        return self.columns_where(lambda values: ~np.isfinite(values), np.empty(0))
 
     def refuse_nonfinite(self) -> None:
         """Raise an error if X holds NaN or infinity. Slow: for when a result has shown that it may."""
@@ -77,9 +89,7 @@ def as_table(X: Any) -> Table:
 
         return from_sparse(X)
     if is_dask(X):
-        raise TypeError(
-            "This needs all rows of X in memory, but X is a Dask collection. Pass X.compute(), or a sample."
-        )
+        raise TypeError("This needs all rows of X in memory, not a Dask collection. Pass X.compute(), or a sample.")
     if not hasattr(X, "columns"):
         return from_matrix(_matrix(X, None), None)
     names = list(X.columns)
@@ -104,7 +114,7 @@ def _from_columns(arrays: list[np.ndarray], names: Sequence[Any]) -> Table:
     return Table(columns, len(arrays[0]), bool(adjacent) and len(arrays) > 1, arrays, names)
 
 
-def check_shape(shape: tuple[int, ...]) -> None:
+def check_shape(shape: tuple[Any, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"X must be a 2D array of rows and columns, but it has shape {shape}. Reshape your data "

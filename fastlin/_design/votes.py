@@ -9,6 +9,7 @@ from .._kernels.votes import BYTE, add_steps, pack_votes
 from .columns import DenseColumns
 from .dense import ALL_ROWS, Crew, DenseDesign, new_state
 from .distribution import new_codes
+from .sparse_table import SparseTable
 from .table import Table
 
 
@@ -42,6 +43,8 @@ def _finds_bad_values(sweep: Sweep, columns: DenseColumns, out: np.ndarray, argu
 
 def table_votes(table: Table, rows: np.ndarray, n_threads: int) -> np.ndarray:
     """The packed votes of a table whose columns are the members."""
+    if isinstance(table, SparseTable):
+        raise TypeError("With pool='precomputed', X holds votes of -1 and +1, so it cannot be sparse.")
     columns = DenseColumns(table, rows)
     codes = new_votes(columns.d, columns.n)
     if _finds_bad_values(pack_votes, columns, codes, columns.d, n_threads):
@@ -52,9 +55,26 @@ def table_votes(table: Table, rows: np.ndarray, n_threads: int) -> np.ndarray:
     return codes
 
 
+def _used_steps(
+    starts: np.ndarray, uppers: np.ndarray, points: np.ndarray, missing_points: np.ndarray
+) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+    """The columns that can add to a score, at least one, and their steps."""
+    sizes = np.diff(starts)
+    is_used = (sizes > 1) | (points[starts[:-1]] != 0) | (missing_points != 0)
+    is_used[0] = True
+    own = is_used.repeat(sizes)
+    steps = np.append(0, sizes[is_used].cumsum()), uppers[own], points[own], missing_points[is_used]
+    return np.flatnonzero(is_used), steps
+
+
 def step_scores(table: Table, steps: tuple[np.ndarray, ...], n_threads: int) -> np.ndarray:
     """The sum of the columns' step functions on each row, with the same bits however X is stored."""
     columns, out = DenseColumns(table, ALL_ROWS), new_state(1, table.n)
+    if isinstance(table, SparseTable):
+        if np.isinf(table.owner.data).any():
+            columns.refuse_infinity()
+        used, steps = _used_steps(*steps)
+        columns = DenseColumns(SparseTable.of(table.owner[:, used]), ALL_ROWS)
     # Copies are writable, so a model that was loaded read-only compiles nothing new.
     if _finds_bad_values(add_steps, columns, out, tuple(np.array(part) for part in steps), n_threads):
         columns.refuse_infinity()

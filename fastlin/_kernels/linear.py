@@ -8,11 +8,12 @@ from .jit import kernel
 from .loading import prefetch
 from .products import add_gram, scores
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
-from .sweep import CURVATURE, SLOPE, TARGET, WEIGHT, Workspace, tile_sweep
+from .sweep import CURVATURE, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
 
 MEAN, MEAN_SQUARE, REACH = range(3)
 
 
+@read_only
 @tile_sweep
 def survey_columns(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any
@@ -62,6 +63,7 @@ def fill_classes(positive: np.ndarray, weights: np.ndarray, factors: Any, state:
         state[WEIGHT, i] *= weights[i]
 
 
+@read_only
 @tile_sweep
 def moment_sums(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, p: int

@@ -22,7 +22,7 @@ from .simd import (
     total,
     where,
 )
-from .sweep import CURVATURE, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, tile_sweep
+from .sweep import CURVATURE, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
 
 MAX_POINTS = 7  # their losses open the scalar sums
 SAMPLED_WEIGHT = MAX_POINTS
@@ -45,6 +45,7 @@ def _exp_minus(size: Strip, cutoff: float) -> Strip:
     return where(size > cutoff, 0.0, polynomial(rest, _EXP_SERIES) * as_exponent(rounded))
 
 
+@read_only
 @tile_sweep
 def logistic_sums(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any
@@ -80,6 +81,7 @@ def logistic_sums(
         add_gram(work, points.shape[1], count * sampled, last, sums)
 
 
+@read_only
 @tile_sweep
 def margin_changes(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, points: Any

@@ -5,6 +5,7 @@ that block's own slot, so the total does not depend on which thread did what.
 """
 
 import types as python_types
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,12 @@ def _loop(
 class Sweep(NamedTuple):
     run: Kernel
     reads_x: bool
+    home: str  # the module and the name that it goes by
+    writes_state: bool = True
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By name, so that another process loads its cached code and compiles nothing.
+        return resolve_name, (self.home,)
 
 
 def _sweep(body: Kernel, reads_x: bool) -> Sweep:
@@ -85,7 +92,12 @@ def _sweep(body: Kernel, reads_x: bool) -> Sweep:
     scope = globals() | {"_body": inlined(body), "_reads_x": reads_x}
     loop = python_types.FunctionType(_loop.__code__, scope, body.__name__)
     loop.__qualname__ = body.__name__
-    return Sweep(kernel(loop), reads_x)
+    return Sweep(kernel(loop), reads_x, f"{body.__module__}:{body.__name__}")
+
+
+def read_only(sweep: Sweep) -> Sweep:
+    """Promise that a pass leaves the per-row state as it is. On a cluster it then needs no copy."""
+    return sweep._replace(writes_state=False)
 
 
 def tile_sweep(body: Kernel) -> Sweep:

@@ -2,18 +2,21 @@
 
 import warnings
 from collections.abc import Callable
+from copy import copy
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from .._design.dense import linear_scores, new_state
-from .._design.operator import sparse_scores
-from .._design.sparse_table import SparseTable
-from .._design.table import Table, as_table
+from .._design.dense import new_state
+from .._design.operator import table_scores
+from .._design.partitions import header, map_rows
+from .._design.table import Table, as_table, is_dask
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
 from .._problem.result import Result
@@ -31,6 +34,27 @@ def fitted_table(model: BaseEstimator, X: Any) -> Table:
     return table
 
 
+def by_partition(method: Callable[[Any, Any], np.ndarray]) -> Callable[[Any, Any], Any]:
+    """Let a method that answers for each row of X give a lazy Dask array for a Dask collection."""
+
+    @wraps(method)
+    def either(self: Any, X: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X)
+        # One row of zeros shows the answer's type, and raises now what the wrong columns would raise later.
+        empty = header(X)
+        row = empty.reindex([0]).astype(float).fillna(0) if hasattr(empty, "columns") else np.zeros((1, empty.shape[1]))
+        serial = copy(self)  # which a later fit cannot change
+        serial.n_jobs = 1
+        return map_rows(getattr(serial, method.__name__), X, method(self, row))
+
+    return either
+
+
+def _in_memory(values: Any) -> Any:
+    return values.compute() if is_dask(values) else values
+
+
 def probabilities(log_odds: np.ndarray) -> np.ndarray:
     """Both classes' probabilities, a row for each score."""
     pair = new_state(2, log_odds.size)
@@ -45,12 +69,18 @@ class BinaryClassifier(ClassifierMixin):
     classes_: np.ndarray
     _scores: Callable[..., np.ndarray]
 
+    @by_partition
     def decision_function(self, X: Any) -> np.ndarray:
         """The scores. A score of 0 or more predicts `classes_[1]`."""
         return self._scores(X)
 
+    @by_partition
     def predict(self, X: Any) -> np.ndarray:
         return self._labels(self._scores(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        return accuracy_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
 
     def _labels(self, scores: np.ndarray) -> np.ndarray:
         return self.classes_.take((scores >= 0).view(np.uint8))
@@ -77,8 +107,7 @@ class LinearModel(BaseEstimator):
 
     def _table_scores(self, table: Table) -> np.ndarray:
         intercept = float(np.ravel(self.intercept_)[0])
-        scores: Any = sparse_scores if isinstance(table, SparseTable) else linear_scores
-        return scores(table, self.coef_.ravel(), intercept, thread_count(self.n_jobs))
+        return table_scores(table, self.coef_.ravel(), intercept, thread_count(self.n_jobs))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -109,11 +138,16 @@ def warn_unless_optimal(result: Result, tol: float, separating_columns: str = ""
 
 
 class LinearRegressor(RegressorMixin, LinearModel):
+    @by_partition
     def predict(self, X: Any) -> np.ndarray:
         return self._scores(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        return r2_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
+
     def _keep(self, X: Any, fit: Fit) -> Self:
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, header(X), skip_check_array=True)
         self.coef_, self.intercept_ = fit.coef, fit.intercept
         self._keep_evidence(fit)
         warn_unless_optimal(fit.result, self.tol, stacklevel=4)

@@ -10,10 +10,11 @@ from .._design.observations import Observations
 from .._design.threads import serial_blas, thread_count
 from .._solvers import ridge
 from .._solvers.evidence import best_variances
-from .base import LinearRegressor, fitted_table
-from .checks import check_limits, is_number, observe, require
+from .base import LinearRegressor, by_partition, fitted_table
+from .checks import check_limits, is_number, require
 from .large import refuse_large
 from .ridge import ridge_fit
+from .training import observe
 
 
 class BayesianRidge(LinearRegressor):
@@ -80,10 +81,11 @@ class BayesianRidge(LinearRegressor):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predictive mean and, if asked, the standard deviation of a new observation."""
-        means = self._scores(X)
-        if not return_std:
-            return means
+        means = super().predict(X)
+        return (means, self._predictive_std(X)) if return_std else means
 
+    @by_partition
+    def _predictive_std(self, X: Any) -> np.ndarray:
         def variances(centred: np.ndarray, *_: np.ndarray) -> np.ndarray:
             along = centred @ self.axes_.T
             seen = along**2 @ self.axis_variances_
@@ -91,8 +93,8 @@ class BayesianRidge(LinearRegressor):
                 return seen
             return seen + self.prior_variance_ * np.square(centred - along @ self.axes_).sum(axis=1)
 
-        threads = thread_count(self.n_jobs)
-        data = Observations(fitted_table(self, X), ALL_ROWS, means, None, True, self.feature_mean_, 0.0, threads)
+        table, threads = fitted_table(self, X), thread_count(self.n_jobs)
+        data = Observations(table, ALL_ROWS, np.zeros(table.n), None, True, self.feature_mean_, 0.0, threads)
         with serial_blas(data.blas_dimension):
             spread = np.concatenate(list(data.map_blocks(variances)))
-        return means, np.sqrt(spread + self.level_variance_ + self.noise_variance_)
+        return np.sqrt(spread + self.level_variance_ + self.noise_variance_)

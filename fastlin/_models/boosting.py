@@ -21,14 +21,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._design.columns import DenseColumns
 from .._design.dense import ALL_ROWS
 from .._design.distribution import Distribution
-from .._design.table import as_table
+from .._design.sparse_table import SparseTable
+from .._design.table import as_table, is_dask
 from .._design.threads import thread_count
 from .._design.votes import get_votes, step_scores, table_votes, weighted_votes
 from .._kernels.votes import BYTE
 from .._pipeline import feature_names
 from .._solvers.adaboost import Rounds, Search, boost, pool_search
+from .._solvers.sparse_stumps import SparseStumpSearch
 from .._solvers.stumps import StumpSearch
-from .base import BinaryClassifier, fitted_table, probabilities
+from .base import BinaryClassifier, by_partition, fitted_table, probabilities
 from .checks import check_target, check_weights, encode_labels, is_number, require, weigh_classes
 from .classifiers import ClassWeight
 from .pool import PRECOMPUTED, ask_pool, check_pool, count_rows
@@ -89,7 +91,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         """Fit to two classes. A sample weight of k counts as k copies of the row."""
         self._check_parameters()
         pool, n_threads = check_pool(self.pool), thread_count(self.n_jobs)
-        table = None if isinstance(pool, list) else as_table(X)
+        table = None if isinstance(pool, list) and not is_dask(X) else as_table(X)
         n = count_rows(X) if table is None else table.n
         rows, weights = check_weights(sample_weight, n)
         classes, positive = encode_labels(check_target(y, n), rows)
@@ -99,7 +101,11 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         search: Search
         gives_labels = np.zeros(0, bool)
         if table is not None and pool is None:
-            stumps = StumpSearch(DenseColumns(table, rows), n_threads)
+            stumps: StumpSearch | SparseStumpSearch
+            if isinstance(table, SparseTable):
+                stumps = SparseStumpSearch(table, rows, n_threads)
+            else:
+                stumps = StumpSearch(DenseColumns(table, rows), n_threads)
             size, distribution = table.shape[1], start(stumps.codes, stumps.n_codes)
             search = partial(stumps.best, distribution)
         else:
@@ -189,10 +195,12 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
             x = table.column(j).astype(float)
             yield np.where(np.isnan(x), missing_vote > 0, (x > threshold) == (sign > 0))
 
+    @by_partition
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`. The score estimates half the log-odds."""
         return probabilities(2 * self._scores(X))
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return log_expit(np.multiply.outer(self._scores(X), (-2.0, 2.0)))
 
@@ -238,7 +246,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.pool is None
+        tags.input_tags.allow_nan = tags.input_tags.sparse = self.pool is None
         # One of scikit-learn's checks wants a class weight of 1e7 to flip 87% of some test rows. The exact stump,
         # like scikit-learn's own AdaBoost, flips 82%, and this tag is the only way to waive that figure.
         tags.classifier_tags.poor_score = True

@@ -11,10 +11,6 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from .._design.dense import ALL_ROWS
-from .._design.observations import Observations
-from .._design.table import as_table
-from .._design.threads import thread_count
-from .large import is_large
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False
@@ -96,7 +92,7 @@ def check_target(y: Any, n: int) -> Any:
         values = np.asarray(y)
         if values.ndim == 2 and values.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
+            warnings.warn(message, DataConversionWarning, stacklevel=5)
             values = values[:, 0]
     _check_length("y", values, n)
     return values
@@ -119,16 +115,13 @@ def numeric_target(y: Any, rows: np.ndarray) -> np.ndarray:
     return values
 
 
-def observe(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None) -> Observations:
-    """The checked input of a least-squares model."""
-    table, n_threads = as_table(X), thread_count(n_jobs)
-    rows, weights = check_weights(sample_weight, table.n)
-    is_large(table, rows.size or table.n)  # refuses what is too large even for an operator
-    if rows.size:
-        counted, weights = weights, np.zeros(table.n)
-        weights[rows] = counted
-    y = numeric_target(check_target(y, table.n), rows)
-    return Observations.of(table, rows, y, weights if weights.size else None, bool(fit_intercept), n_threads)
+def weights_by_row(rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray | None:
+    """What `check_weights` returned, as a weight for every row, or None if all are 1."""
+    if not rows.size:
+        return weights if weights.size else None
+    spread = np.zeros(n)
+    spread[rows] = weights
+    return spread
 
 
 def encode_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,30 +11,27 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit
 from sklearn.utils.validation import validate_data
 
-from .._design.dense import new_state
+from .._design.partitions import header
+from .._design.remote import RemoteTable
 from .._design.sparse_table import SparseTable
-from .._design.survey import spread_rows
-from .._design.table import Table, as_table, name_columns
+from .._design.table import name_columns
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
-from .._kernels.linear import fill_classes
 from .._problem.constraints import Constraint, QuadricConstraint, as_constraints
 from .._problem.problem import Problem
 from .._problem.result import Progress
 from .._problem.row_losses import Kink, Logistic
 from .._solvers import kink, logistic, textbook
-from .base import BinaryClassifier, LinearModel, probabilities, warn_unless_optimal
+from .base import BinaryClassifier, LinearModel, by_partition, probabilities, warn_unless_optimal
 from .checks import (
     check_l1_ratio,
     check_limits,
-    check_target,
-    check_weights,
-    encode_labels,
     is_number,
     require,
-    weigh_classes,
 )
+from .distributed import score_ranges
 from .fitting import Fit, Method, Task, fit_linear
+from .training import Classes, read_classes
 
 Constraints = Constraint | Sequence[Constraint] | None
 ClassWeight = str | Mapping[Any, float] | None
@@ -66,13 +63,9 @@ class LinearClassifier(BinaryClassifier, LinearModel):
         check_l1_ratio(self.l1_ratio)
         check_limits(self.fit_intercept, self.tol, self.max_iter)
         constraints, n_threads = as_constraints(self.constraints), thread_count(self.n_jobs)
-        table = as_table(X)
-        rows, weights = check_weights(sample_weight, table.n)
-        classes, positive = encode_labels(check_target(y, table.n), rows)
-        factors, shares, total = weighing = weigh_classes(self.class_weight, classes, positive, weights)
-        state = new_state(self._state_fields, positive.size)
-        fill_classes(positive, weights, factors, state)
-        del positive, weights
+        data = read_classes(X, y, sample_weight, self.class_weight, self._state_fields)
+        table, rows, state, classes, weighing = data
+        _, shares, total = weighing
 
         intercept, strength = bool(self.fit_intercept), 1 / (float(self.C) * total)
         constant_fit = self._constant_fit(shares[1], shares[0], intercept)
@@ -81,7 +74,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
             Task(table, rows, state, intercept, *penalty, constraints, constant_fit, n_threads, weighing.undone())
         )
 
-        validate_data(self, X, skip_check_array=True)
+        validate_data(self, header(X), skip_check_array=True)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
         self._keep_evidence(fit)
         warn_unless_optimal(fit.result, self.tol, name_columns(fit.separating_columns, table.names))
@@ -92,15 +85,19 @@ class LinearClassifier(BinaryClassifier, LinearModel):
                 stacklevel=2,
             )
         elif fit.result.status == "optimal" and (advice := self._one_class_advice()):
-            self._warn_if_one_class(table, rows, advice)
+            self._warn_if_one_class(data, advice)
         return self
 
-    def _warn_if_one_class(self, table: Table, rows: np.ndarray, advice: str) -> None:
+    def _warn_if_one_class(self, data: Classes, advice: str) -> None:
+        table, rows = data.table, data.rows
         if not isinstance(table, SparseTable):
-            few = np.einsum("ij,j", spread_rows(table, rows), self.coef_[0]) + self.intercept_[0]
+            few = np.einsum("ij,j", table.spread_rows(rows), self.coef_[0]) + self.intercept_[0]
             if few.min() < 0 <= few.max():
                 return
-        scores = self._table_scores(table)
+        if isinstance(table, RemoteTable):
+            scores = score_ranges(table, data.state, self.coef_[0], self.intercept_[0])
+        else:
+            scores = self._table_scores(table)
         scores = scores[rows] if rows.size else scores
         if not scores.min() < 0 <= scores.max():
             label = self.classes_.tolist()[int(scores[0] >= 0)]
@@ -177,10 +174,12 @@ class LogisticRegression(LinearClassifier):
 
         return fit_linear(task, Method(solve, logistic.loss_at, None, *limits))
 
+    @by_partition
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
         return probabilities(self._scores(X))
 
+    @by_partition
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return log_expit(np.multiply.outer(self._scores(X), (-1.0, 1.0)))
 

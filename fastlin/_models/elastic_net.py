@@ -10,9 +10,10 @@ from .._design.threads import serial_blas
 from .._problem.result import direct_result
 from .._solvers.elastic_net import Net
 from .base import LinearRegressor
-from .checks import check_alpha, check_limits, observe
+from .checks import check_alpha, check_limits
 from .fitting import Fit
 from .paths import Path, as_ridge, check_net, open_path, point_result
+from .training import observe
 
 
 class ElasticNetModel(LinearRegressor):

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._design.dense import Crew, DenseDesign
 from .._design.operator import Operator
+from .._design.remote import RemoteTable, open_design
 from .._design.sparse_table import compress
 from .._design.survey import LARGEST_SPREAD, Columns, check_range, median_row, survey
 from .._design.table import Table
@@ -87,14 +88,15 @@ def fit_linear(task: Task, method: Method) -> Fit:
     def solve(problem: Problem) -> Progress:
         return method.solve(problem, method.tol, method.max_iter)
 
-    is_wide = not as_given and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
+    can_reduce = not (as_given or isinstance(table, RemoteTable))
+    is_wide = can_reduce and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
     if (n if is_wide else d) > MAX_DIMENSION:
         raise ValueError(
             f"X has {d} columns and {n} rows, but at most {MAX_DIMENSION} columns are supported (or any number "
             f"with at most {MAX_DIMENSION} rows, the default solver and no constraint but balls)."
         )
     centre = median_row(table, task.rows) if task.intercept and not as_given else np.zeros(d)
-    design = DenseDesign(table, centre, task.rows, task.state, Crew(d + task.intercept, task.n_threads))
+    design = open_design(table, centre, task.rows, task.state, Crew(d + task.intercept, task.n_threads))
     columns = survey(design, task.class_factors)
     check_range(table, columns.reach[:d])
 

@@ -34,7 +34,7 @@ class Fold(NamedTuple):
             return np.array([np.average(r * r, weights=weights) for r in residuals])
         central_scores = intercepts + coefs @ test.centre - test.y_centre
         sums = test.map_blocks(lambda X, y, weights: weights @ (X @ coefs.T + central_scores - y[:, None]) ** 2)
-        return sum(sums) / test.total_weight()
+        return np.sum(list(sums), axis=0) / test.total_weight()
 
 
 def is_tall(data: Observations) -> bool:
@@ -42,11 +42,19 @@ def is_tall(data: Observations) -> bool:
     return (data.d < data.n or data.d <= 100) and not needs_operator(data)
 
 
+def _counting(part: Observations | None, role: str) -> Observations:
+    if part is None:
+        raise ValueError(
+            f"A fold has no {role} row with a sample weight above 0. Shuffle the rows, or use fewer folds."
+        )
+    return part
+
+
 class Folds:
     """`known` is the covariances of all rows, where X is tall."""
 
     def __init__(self, data: Observations, cv: Any, X: Any, groups: Any) -> None:
-        self._data, n = data, data.table.n
+        self._data, n = data, data.all_rows
         self._splits: list[tuple[np.ndarray | None, slice | np.ndarray]]
         if cv is None or isinstance(cv, Integral):
             k = 5 if cv is None else int(cv)
@@ -54,13 +62,13 @@ class Folds:
             edges = [fold * (n // k) + min(fold, n % k) for fold in range(k + 1)]  # as KFold cuts them
             self._splits, is_partition = [(None, slice(*edges[at : at + 2])) for at in range(k)], True
         else:
-            self._splits, is_partition = self._read(check_cv(cv).split(X, data.y, groups), n)
-        self._tests = [self._part(test, "held-out") for _, test in self._splits]
+            self._splits, is_partition = self._read(check_cv(cv).split(*data.split_arguments(X, groups)), n)
+        self._tests = [_counting(data.part(test), "held-out") for _, test in self._splits]
         self._moments: list[np.ndarray] | None = None
         self.known: Covariances | None = None
         if is_tall(data):
             if is_partition and len(self) * data.d**2 <= _KEPT_VALUES:
-                self._moments = [test.moments() for test in self._tests]
+                self._moments = data.moments_of(self._tests)
             self.known = Covariances.of(data, data.moments() if self._moments is None else np.sum(self._moments, 0))
 
     @staticmethod
@@ -75,19 +83,12 @@ class Folds:
         require("cv", kept, bool(kept), "at least one split")
         return kept, bool((times_tested == 1).all()) and all(train is None for train, _ in kept) and len(kept) > 1
 
-    def _part(self, picked: slice | np.ndarray, role: str) -> Observations:
-        if (part := self._data.part(picked)) is None:
-            raise ValueError(
-                f"A fold has no {role} row with a sample weight above 0. Shuffle the rows, or use fewer folds."
-            )
-        return part
-
     def __len__(self) -> int:
         return len(self._splits)
 
     def train(self, k: int) -> Observations:
         train, test = self._splits[k]
-        return self._part(np.delete(np.arange(self._data.table.n), test) if train is None else train, "training")
+        return _counting(self._data.without(test) if train is None else self._data.part(train), "training")
 
     def __iter__(self) -> Iterator[Fold]:
         for k, test in enumerate(self._tests):

@@ -30,11 +30,11 @@ from .checks import (
     check_target,
     is_number,
     numeric_target,
-    observe,
     require,
 )
 from .folds import is_tall
 from .large import needs_operator
+from .training import observe
 
 Path = TallPath | WidePath | LargePath
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.dense import new_state
-from .._design.table import as_table
+from .._design.dense import ALL_ROWS, new_state
+from .._design.table import Table, as_table, is_dask
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.sweep import TARGET, WEIGHT
@@ -26,6 +26,7 @@ from .checks import (
     numeric_target,
     require,
 )
+from .distributed import open_targets
 from .fitting import Method, Task, fit_linear
 
 
@@ -69,19 +70,14 @@ class QuantileRegressor(LinearRegressor):
         check_limits(self.fit_intercept, self.tol, self.max_iter)
         tau, penalty = float(self.quantile), (check_alpha(self.alpha), float(self.l1_ratio))
         constraints, n_threads = as_constraints(self.constraints), thread_count(self.n_jobs)
-        table = as_table(X)
-        rows, weights = check_weights(sample_weight, table.n)
-        targets = numeric_target(check_target(y, table.n), rows)
-        targets = targets[rows] if rows.size else targets
-
-        offset = _quantile(targets, tau, weights) if self.fit_intercept else 0.0
-        state = new_state(FIELDS, targets.size)
-        t, shares = state[TARGET, : targets.size], state[WEIGHT, : targets.size]
-        np.subtract(targets, offset, out=t)
-        shares[:] = weights / weights.sum() if weights.size else 1 / t.size
-        del targets, weights
-        spread = float(np.einsum("i,i", shares, np.abs(t)))
-        constant_objective = max(spread / 2 + (tau - 0.5) * float(np.einsum("i,i", shares, t)), 0.0)
+        rows, level = ALL_ROWS, tau if self.fit_intercept else None
+        table: Table
+        if is_dask(X):
+            table, state, offset, spread, mean = open_targets(X, y, sample_weight, level, FIELDS)
+        else:
+            table = as_table(X)
+            rows, state, offset, spread, mean = _read_targets(table.n, y, sample_weight, level)
+        constant_objective = max(spread / 2 + (tau - 0.5) * mean, 0.0)
 
         task = Task(
             table,
@@ -98,6 +94,20 @@ class QuantileRegressor(LinearRegressor):
         solve, loss_at = partial(kink.solve, lows=lows, unit=spread), partial(kink.loss_at, lows=lows)
         method = Method(solve, loss_at, partial(Kink, lows=lows), self.tol, self.max_iter)
         return self._keep(X, fit_linear(task, method))
+
+
+def _read_targets(n: int, y: Any, sample_weight: Any, tau: float | None) -> tuple[Any, Any, float, float, float]:
+    """The rows that count, their state, the quantile τ that was taken off y (0 for None), and the mean of |t| and t."""
+    rows, weights = check_weights(sample_weight, n)
+    targets = numeric_target(check_target(y, n), rows)
+    targets = targets[rows] if rows.size else targets
+    offset = 0.0 if tau is None else _quantile(targets, tau, weights)
+    state = new_state(FIELDS, targets.size)
+    t, shares = state[TARGET, : targets.size], state[WEIGHT, : targets.size]
+    np.subtract(targets, offset, out=t)
+    shares[:] = weights / weights.sum() if weights.size else 1 / t.size
+    del targets, weights
+    return rows, state, offset, float(np.einsum("i,i", shares, np.abs(t))), float(np.einsum("i,i", shares, t))
 
 
 def _quantile(values: np.ndarray, tau: float, weights: np.ndarray) -> float:

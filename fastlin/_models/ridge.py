@@ -14,10 +14,11 @@ from .._solvers.elastic_net import Net
 from .._solvers.large import LargePath
 from .._solvers.leave_one_out import leave_one_out_errors
 from .base import LinearRegressor
-from .checks import check_alpha, check_limits, check_numbers, observe, require
+from .checks import check_alpha, check_limits, check_numbers, require
 from .fitting import Fit
 from .folds import Fold, Folds
 from .large import needs_operator, refuse_large
+from .training import observe
 
 _MOST_STEPS = 200  # of conjugate gradients, each with hundreds of products
 

@@ -19,23 +19,25 @@ def leave_one_out_errors(data: Observations, spectrum: Spectrum, alphas: np.ndar
     for_leverage = np.column_stack([shrinkage, np.ones(len(shrinkage))])
     for_residual = for_leverage * spectrum.loadings[:, None]
     x_shift, y_shift = problem.x_mean - data.centre, problem.y_mean - data.y_centre
+    intercept, n, total_weight = data.intercept, data.n, problem.total
 
-    def block_errors(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[int, np.ndarray]:
+    def block_errors(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """And then the count of rows."""
         X -= x_shift
-        if data.intercept and len(y) == data.n:
-            X -= weights @ X / problem.total  # the digits that a mean far from 0 has lost
+        if intercept and len(y) == n:
+            X -= weights @ X / total_weight  # the digits that a mean far from 0 has lost
         u = X @ to_u
         residuals = u @ for_residual
         slack = np.square(u, out=u) @ for_leverage
-        spare = 1 / weights - slack[:, -1] - data.intercept / problem.total  # (1 − h)/ℓ
+        spare = 1 / weights - slack[:, -1] - intercept / total_weight  # (1 − h)/ℓ
         is_interpolated = np.abs(spare * weights) < _INTERPOLATED
         residuals += np.where(is_interpolated, 0.0, y - y_shift - residuals[:, -1])[:, None]
         slack += np.where(is_interpolated, 0.0, spare)[:, None]
         errors = np.divide(residuals, slack, out=residuals)
-        return len(y), (1 / weights) @ np.square(errors, out=errors)
+        return np.append((1 / weights) @ np.square(errors, out=errors), len(y))
 
     total = np.zeros(alphas.size + 1)
-    for count, errors in data.map_blocks(block_errors):
-        total += errors
-        bar.update(count)
+    for sums in data.map_blocks(block_errors):
+        total += sums[:-1]
+        bar.update(int(sums[-1]))
     return total[:-1] / problem.total

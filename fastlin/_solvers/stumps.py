@@ -44,17 +44,17 @@ class StumpSearch:
         self._bins = Bins(rankings, starts, used, mixed, np.empty((d, 2)), np.empty((d, 3, count)), np.empty(d))
         self._medians: dict[int, int] = {}
 
-    def best(self, distribution: Distribution) -> tuple[Stump, np.ndarray]:
-        """The best stump, and the set of rows where it votes +1."""
-        bins, state = self._bins, distribution.state
-        least, open_rows = bound_bins(bins, distribution.cells)
+    def best(self, distribution: Distribution, cells: np.ndarray | None = None) -> tuple[Stump, np.ndarray]:
+        """The best stump, and the set of rows where it votes +1. `cells` stands in for the distribution's."""
+        bins, state, cells = self._bins, distribution.state, distribution.cells if cells is None else cells
+        least, open_rows = bound_bins(bins, cells)
         if open_rows:
             distribution.tasks.run(scan_column, _SCAN_WORK * open_rows, state, bins.figures, (bins, least))
         j, b, cut, sign = first_best(bins, state)
 
         ranking, codes, missing = bins.rankings[j], self.codes[j], self.n_codes - 1
         threshold = between(*self.columns.values(j, ranking[cut - 1 : cut + 1] & ROW).tolist()) if cut else -np.inf
-        missing_vote = self._missing_vote(distribution, j, cut, sign)
+        missing_vote = self._missing_vote(state, cells, j, cut, sign)
         above = codes >= b
         above[ranking[bins.starts[j, b] : cut] & ROW] = False
         if missing_vote != sign and bins.starts[j, missing] < ranking.size:
@@ -62,13 +62,13 @@ class StumpSearch:
         votes = row_set(above)
         return Stump(j, threshold, sign, missing_vote), votes if sign > 0 else ~votes
 
-    def _missing_vote(self, distribution: Distribution, j: int, cut: int, sign: int) -> int:
+    def _missing_vote(self, state: np.ndarray, cells: np.ndarray, j: int, cut: int, sign: int) -> int:
         """The better vote on the missing rows. If neither is better, as when there are none, the median's."""
         missing = self.n_codes - 1
-        lean = distribution.cells[0, j, missing] + distribution.cells[1, j, missing]
+        lean = cells[0, j, missing] + cells[1, j, missing]
         if abs(lean) > TIE:
             return 1 if lean > 0 else -1
         if j not in self._medians:
             ranking, present = self._bins.rankings[j], self._bins.starts[j, missing]
-            self._medians[j] = median_position(ranking, present, distribution.state)
+            self._medians[j] = median_position(ranking, present, state)
         return sign if self._medians[j] >= cut else -sign

@@ -1,0 +1,116 @@
+"""A least-squares problem whose rows stay on Dask's workers. Each partition is an `Observations` of its own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from .observations import Observations
+from .partitions import Kept, run_round
+from .remote import Shard
+from .threads import serial_blas
+
+Picked = slice | np.ndarray
+Centring = tuple[bool, np.ndarray, float]
+
+
+class _Choice:
+    """Of a partition's rows: those picked, or all the others."""
+
+    def __init__(self, picked: Picked, is_inverted: bool) -> None:
+        self.picked, self.is_inverted = picked, is_inverted
+
+    def of(self, data: Observations) -> Observations | None:
+        is_empty = self.picked.start == self.picked.stop if isinstance(self.picked, slice) else not self.picked.size
+        if self.is_inverted:
+            return data if is_empty else data.without(self.picked)
+        return None if is_empty else data.part(self.picked)
+
+
+def _local(centring: Centring, block: Any, shard: Shard) -> Observations:
+    y, weights = shard.state
+    return Observations(shard.table(block), shard.rows, y, weights, *centring, 1)
+
+
+def _moments(centring: Centring, block: Any, shard: Shard, *choices: _Choice) -> np.ndarray:
+    """For each choice, its moments and then its count of rows."""
+    data = _local(centring, block, shard)
+    out = np.zeros((len(choices), (data.d + 2) ** 2 + 1))
+    for row, choice in zip(out, choices, strict=True):
+        if (part := choice.of(data)) is not None:
+            row[:-1], row[-1] = part.moments().ravel(), part.n
+    return out
+
+
+def _unless_none(combine: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:
+    return second if first is None else first if second is None else combine(first, second)
+
+
+def _reduce_blocks(centring: Centring, function: Any, combine: Any, block: Any, shard: Shard, choice: _Choice) -> Any:
+    if (part := choice.of(_local(centring, block, shard))) is None:
+        return None
+    with serial_blas(part.blas_dimension):
+        return reduce(combine, part.map_blocks(function))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteObservations(Observations):
+    """`y` and `weights` are in the shards. `spans` places each partition among all `length` rows of X."""
+
+    shards: list[Kept]
+    spans: list[tuple[int, int]]
+    length: int
+    choice: tuple[Picked, bool] = (slice(0, 0), True)
+    known: dict[str, Any] = field(default_factory=dict)  # "total" and "moments", once they are
+
+    @property
+    def all_rows(self) -> int:
+        return self.length
+
+    def _choices(self) -> list[_Choice]:
+        picked, is_inverted = self.choice
+        if isinstance(picked, slice):
+            ends = (np.clip((picked.start, picked.stop), start, stop) - start for start, stop in self.spans)
+            return [_Choice(slice(*pair.tolist()), is_inverted) for pair in ends]
+        ordered = np.sort(picked)
+        return [_Choice(ordered[slice(*ordered.searchsorted(span))] - span[0], is_inverted) for span in self.spans]
+
+    def part(self, picked: Picked) -> "RemoteObservations":
+        return replace(self, choice=(picked, False), known={})
+
+    def without(self, picked: Picked) -> "RemoteObservations":
+        return replace(self, choice=(picked, True), known={})
+
+    def split_arguments(self, X: Any, groups: Any) -> tuple[Any, ...]:
+        return np.empty((self.length, 0)), None, None if groups is None else np.asarray(groups)
+
+    def total_weight(self) -> float:
+        return self.known.get("total") or float(self.moments()[self.d, self.d])
+
+    def target_variance(self) -> float:
+        (total, sums), (_, squares) = self.moments()[self.d :, self.d :]
+        variance = squares / total - (sums / total) ** 2
+        return float(variance) if variance > 1e-14 * squares / total else 0.0
+
+    def moments(self) -> np.ndarray:
+        return self.known["moments"] if "moments" in self.known else self.moments_of([self])[0]
+
+    def moments_of(self, parts: Sequence[Any]) -> list[np.ndarray]:
+        task = partial(_moments, (self.intercept, self.centre, self.y_centre))
+        (rows,) = run_round(task, self.table.owner, self.shards, *(part._choices() for part in parts), combine=np.add)
+        for part, row in zip(parts, rows, strict=True):
+            if not row[-1]:
+                raise ValueError("A fold has no row with a weight above 0. Shuffle the rows, or use fewer folds.")
+            part.known["moments"] = row[:-1].reshape(self.d + 2, -1)
+            self.reads.append(int(row[-1]))
+        return [part.known["moments"] for part in parts]
+
+    def map_blocks(self, function: Any, combine: Callable[[Any, Any], Any] = np.add) -> Iterator[Any]:
+        task = partial(_reduce_blocks, (self.intercept, self.centre, self.y_centre), function, combine)
+        picked, is_inverted = self.choice
+        count = picked.stop - picked.start if isinstance(picked, slice) else picked.size
+        self.reads.append(self.n * (self.length - count if is_inverted else count) // self.length)
+        inputs = self.table.owner, self.shards, self._choices()
+        return iter(run_round(task, *inputs, combine=partial(_unless_none, combine)))

@@ -1,0 +1,185 @@
+"""The checks and the set-up of a fit to a Dask collection. y and the weights stay beside their partitions of X."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._design.dense import ALL_ROWS, new_state
+from .._design.operator import table_scores
+from .._design.partitions import Kept, blocks_beside, header, later, row_blocks, run_keeping, run_round
+from .._design.remote import RemoteTable, Shard
+from .._design.remote_observations import RemoteObservations
+from .._design.survey import median_row
+from .._design.table import as_table, check_shape
+from .._kernels.linear import fill_classes
+from .._kernels.sweep import TARGET, WEIGHT
+from .._problem.problem import MAX_DIMENSION
+from .checks import (
+    NO_WEIGHTS,
+    ClassWeights,
+    check_target,
+    check_weights,
+    encode_labels,
+    numeric_target,
+    weigh_classes,
+    weights_by_row,
+)
+
+_FEW_ROWS = 101  # that come back from all the partitions together, to centre the columns
+_BINS = 2048  # by which each round narrows the search for a quantile
+_MOST_LABELS = 7  # enough to word the error
+
+
+class _Summary(NamedTuple):
+    length: int
+    n: int = 0  # of the rows with a weight above 0
+    few: Any = None
+    about_y: Any = None
+
+
+def _open(read_y: Callable[..., tuple[Any, Any]], few: int, block: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+    length = block.shape[0]
+    y = check_target(y, length)
+    if not length or (np.shape(sample_weight) == (length,) and not np.any(sample_weight)):
+        return None, _Summary(length)
+    table = as_table(block)
+    rows, weights = check_weights(sample_weight, length)
+    state, about_y = read_y(y, rows, weights)
+    shard = Shard.of(table, rows, state)
+    picked = np.arange(0, shard.n, -(-shard.n // few))
+    return shard, _Summary(length, shard.n, table.take(rows[picked] if rows.size else picked), about_y)
+
+
+class _Opened(NamedTuple):
+    table: RemoteTable
+    shards: list[Kept]
+    about_y: list[Any]
+    spans: list[tuple[int, int]]
+    length: int
+
+
+def _open_all(X: Any, y: Any, sample_weight: Any, read_y: Callable[..., tuple[Any, Any]]) -> _Opened:
+    """The first round. `read_y` gives what a partition keeps of y and the weights, and what it tells of them."""
+    empty = header(X)
+    check_shape((1, d := empty.shape[1]))
+    if d > MAX_DIMENSION:
+        raise ValueError(f"X has {d} columns, but a Dask collection may have at most {MAX_DIMENSION}.")
+    blocks = row_blocks(X)
+    others = blocks_beside(X, blocks, y, "y"), blocks_beside(X, blocks, sample_weight, "sample_weight")
+    shards, summaries = run_keeping(partial(_open, read_y, -(-_FEW_ROWS // len(blocks))), blocks, *others)
+    ends = np.cumsum([0, *(summary.length for summary in summaries)]).tolist()
+    check_shape((ends[-1], d))
+    if not (kept := [k for k, summary in enumerate(summaries) if summary.n]):
+        raise ValueError("Every sample weight is zero: at least one must be above zero.")
+    _, counts, few, about_y = map(list, zip(*(summaries[k] for k in kept), strict=True))
+    names = list(empty.columns) if hasattr(empty, "columns") else None
+    table = RemoteTable.of([blocks[k] for k in kept], counts, np.vstack(few), names)
+    return _Opened(table, [shards[k] for k in kept], about_y, [(ends[k], ends[k + 1]) for k in kept], ends[-1])
+
+
+def _read_labels(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+    codes, labels = pd.factorize(y[rows] if rows.size else y, use_na_sentinel=False)
+    totals = np.bincount(codes, weights if weights.size else None).astype(float)
+    return (codes != 0, weights), (np.asarray(labels)[:_MOST_LABELS], totals[:_MOST_LABELS])
+
+
+def _class_state(fields: int, factors: tuple[float, float], shard: Shard, first_is_positive: bool) -> Shard:
+    (differs, weights), state = shard.state, new_state(fields, shard.n)
+    weights = weights.view()
+    weights.flags.writeable = False  # the variant that is compiled already
+    fill_classes(differs != first_is_positive, weights, factors, state)
+    return shard.holding(state)
+
+
+def open_classes(
+    X: Any, y: Any, sample_weight: Any, class_weight: Any, fields: int
+) -> tuple[RemoteTable, Any, np.ndarray, ClassWeights]:
+    """The table, its state, the two classes and their weights."""
+    table, shards, about_y, *_ = _open_all(X, y, sample_weight, _read_labels)
+    labels, totals = (np.concatenate(parts) for parts in zip(*about_y, strict=True))
+    classes, positive = encode_labels(labels, ALL_ROWS)
+    weighing = weigh_classes(class_weight, classes, positive, totals)
+    firsts = positive[np.cumsum([0, *(len(own) for own, _ in about_y[:-1])])].tolist()
+    task = partial(_class_state, fields, weighing.factors)
+    return table, [later(task, *pair) for pair in zip(shards, firsts, strict=True)], classes, weighing
+
+
+def _read_numbers(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
+    y = numeric_target(y, rows)
+    counted = y[rows] if rows.size else y
+    total = float(weights.sum()) if weights.size else counted.size
+    about_y = total, counted.min(), counted.max(), counted[:: -(-counted.size // 7)].copy()
+    return (y, weights_by_row(rows, weights, y.size)), about_y
+
+
+def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> RemoteObservations:
+    table, shards, about_y, spans, length = _open_all(X, y, sample_weight, _read_numbers)
+    totals, _, _, few = zip(*about_y, strict=True)
+    centre, y_centre = np.zeros(table.shape[1]), 0.0
+    if intercept:
+        centre, y_centre = median_row(table, ALL_ROWS), float(np.quantile(np.concatenate(few), 0.5, method="lower"))
+    data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, centre, y_centre, 1
+    return RemoteObservations(*data, shards=shards, spans=spans, length=length, known={"total": float(sum(totals))})
+
+
+def _counted(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
+    (y, weights), kept = shard.state, shard.rows if shard.rows.size else slice(None)
+    return y[kept], np.ones(shard.n) if weights is None else weights[kept]
+
+
+def _histogram(low: float, high: float, shard: Shard) -> np.ndarray:
+    """Of the targets from low to high: each bin's weight, its least value, and minus its greatest."""
+    y, weights = _counted(shard)
+    inside = (low <= y) & (y <= high)
+    y, out = y[inside], np.full((3, _BINS + 1), np.inf)
+    bins = ((y - low) / (high - low) * _BINS).astype(np.int64)
+    out[0] = np.bincount(bins, weights[inside], _BINS + 1)
+    np.minimum.at(out[1], bins, y)
+    np.minimum.at(out[2], bins, -y)
+    return out
+
+
+def _merge_histograms(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.vstack([first[0] + second[0], np.minimum(first[1:], second[1:])])
+
+
+def _quantile(shards: list[Kept], low: float, high: float, wanted: float) -> float:
+    """The least target at which the weight so far reaches `wanted`."""
+    while low < high:
+        (bins,) = run_round(partial(_histogram, low, high), shards, combine=_merge_histograms)
+        bins = bins[:, bins[0] > 0]
+        before = np.append(0.0, bins[0, :-1].cumsum())
+        at = max(int(before.searchsorted(wanted)) - 1, 0)
+        low, high, wanted = float(bins[1, at]), -float(bins[2, at]), wanted - before[at]
+    return low
+
+
+def _target_state(fields: int, offset: float, total: float, shard: Shard) -> tuple[Shard, np.ndarray]:
+    (y, weights), state = _counted(shard), new_state(fields, shard.n)
+    state[TARGET, : shard.n], state[WEIGHT, : shard.n] = y - offset, weights / total
+    return shard.holding(state), np.einsum("i,ki", state[WEIGHT], [np.abs(state[TARGET]), state[TARGET]])
+
+
+def open_targets(
+    X: Any, y: Any, sample_weight: Any, tau: float | None, fields: int
+) -> tuple[RemoteTable, Any, float, float, float]:
+    """The table, its state, the quantile τ that was taken off y (0 for None), and the mean of |t| and of t."""
+    table, shards, about_y, *_ = _open_all(X, y, sample_weight, _read_numbers)
+    totals, lows, highs, _ = zip(*about_y, strict=True)
+    offset = 0.0 if tau is None else _quantile(shards, float(min(lows)), float(max(highs)), tau * sum(totals))
+    shards, (means,) = run_keeping(partial(_target_state, fields, offset, sum(totals)), shards, combine=np.add)
+    return table, shards, offset, float(means[0]), float(means[1])
+
+
+def _score_range(coef: np.ndarray, intercept: float, block: Any, shard: Shard) -> tuple[float, float]:
+    scores = table_scores(as_table(block), coef, intercept, 1)
+    scores = scores[shard.rows] if shard.rows.size else scores
+    return scores.min(), scores.max()
+
+
+def score_ranges(table: RemoteTable, shards: Any, coef: np.ndarray, intercept: float) -> np.ndarray:
+    """Each partition's least and greatest score."""
+    return np.ravel(run_round(partial(_score_range, coef, intercept), table.owner, shards))

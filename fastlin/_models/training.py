@@ -1,0 +1,55 @@
+"""The checked input of a fit, wherever X is stored."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._design.dense import ALL_ROWS, new_state
+from .._design.observations import Observations
+from .._design.table import Table, as_table, is_dask
+from .._design.threads import thread_count
+from .._kernels.linear import fill_classes
+from .checks import (
+    ClassWeights,
+    check_target,
+    check_weights,
+    encode_labels,
+    numeric_target,
+    weigh_classes,
+    weights_by_row,
+)
+from .distributed import observe_remote, open_classes
+from .large import is_large
+
+
+class Classes(NamedTuple):
+    table: Table
+    rows: np.ndarray
+    state: np.ndarray  # the labels as ±1, and the weights ℓ/S
+    labels: np.ndarray
+    weighing: ClassWeights
+
+
+def read_classes(X: Any, y: Any, sample_weight: Any, class_weight: Any, fields: int) -> Classes:
+    """`fields` is the number of values that the solver keeps for each row."""
+    if is_dask(X):
+        remote, *rest = open_classes(X, y, sample_weight, class_weight, fields)
+        return Classes(remote, ALL_ROWS, *rest)  # type: ignore[arg-type]
+    table = as_table(X)
+    rows, weights = check_weights(sample_weight, table.n)
+    classes, positive = encode_labels(check_target(y, table.n), rows)
+    weighing, state = weigh_classes(class_weight, classes, positive, weights), new_state(fields, positive.size)
+    fill_classes(positive, weights, weighing.factors, state)
+    return Classes(table, rows, state, classes, weighing)
+
+
+def observe(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int | None) -> Observations:
+    """For a least-squares model."""
+    n_threads = thread_count(n_jobs)
+    if is_dask(X):
+        return observe_remote(X, y, sample_weight, bool(fit_intercept))
+    table = as_table(X)
+    rows, weights = check_weights(sample_weight, table.n)
+    is_large(table, rows.size or table.n)  # refuses what is too large even for an operator
+    y = numeric_target(check_target(y, table.n), rows)
+    return Observations.of(table, rows, y, weights_by_row(rows, weights, table.n), bool(fit_intercept), n_threads)
