@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from . import reference
     from ._models.classifiers import HingeClassifier, LogisticRegression
+    from ._models.hard_margin import HardMarginClassifier, NotSeparableError
+    from ._models.min_error import MinErrorClassifier
     from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
     from ._problem.result import Result
     from ._report import evaluate, summary
@@ -14,9 +16,12 @@ if TYPE_CHECKING:
 _HOMES = {
     "Ball": "._problem.constraints",
     "Ellipsoid": "._problem.constraints",
+    "HardMarginClassifier": "._models.hard_margin",
     "HingeClassifier": "._models.classifiers",
     "InfeasibleError": "._problem.constraints",
     "LogisticRegression": "._models.classifiers",
+    "MinErrorClassifier": "._models.min_error",
+    "NotSeparableError": "._models.hard_margin",
     "Result": "._problem.result",
     "evaluate": "._report",
     "summary": "._report",
@@ -25,9 +30,12 @@ _HOMES = {
 __all__ = [
     "Ball",
     "Ellipsoid",
+    "HardMarginClassifier",
     "HingeClassifier",
     "InfeasibleError",
     "LogisticRegression",
+    "MinErrorClassifier",
+    "NotSeparableError",
     "Result",
     "evaluate",
     "reference",
