@@ -7,14 +7,21 @@ from numpy.typing import ArrayLike
 
 from ._models.checks import check_target, check_weights
 from ._models.classifiers import LinearClassifier
+from ._models.hard_margin import HardMarginClassifier
+from ._models.min_error import MinErrorClassifier
 from ._pipeline import final_step
 from ._reference.classifiers import check_classifier
 from ._reference.conic import Report
+from ._reference.margin import check_hard_margin, check_min_error
 
 __all__ = ["Report", "check"]
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
-_CHECKS = {LinearClassifier: check_classifier}
+_CHECKS = {
+    LinearClassifier: check_classifier,
+    HardMarginClassifier: check_hard_margin,
+    MinErrorClassifier: check_min_error,
+}
 
 
 def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Report:

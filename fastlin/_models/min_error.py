@@ -1,0 +1,142 @@
+"""The minimum-error classifier."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import validate_data
+
+from .._design.threads import serial_blas
+from .._problem.constraints import Ball, Constraint, Ellipsoid, as_constraints
+from .._problem.result import Progress, Result
+from .._solvers.min_error import Search, compile_kernels
+from .base import BinaryClassifier, LinearModel
+from .checks import check_limits, is_number, require
+from .error_count import ErrorCount
+from .margin_data import margin_data
+
+_BINDING = 1e-6
+_WHOLE = 1e-13
+
+
+class MinErrorClassifier(BinaryClassifier, LinearModel):
+    """The plane with the fewest errors: minimises Σℓᵢ·[yᵢf(xᵢ) < 1] subject to 1 − yᵢf(xᵢ) ≤ max_violation.
+
+    With neither a constraint nor `max_violation` it counts misclassified rows. The model returned has the widest
+    margin on the rows that it keeps. The problem is NP-hard: expect a proof for up to a few hundred noisy rows, and
+    past that the best model found within `time_limit`, with a true bound.
+
+    Parameters
+    ----------
+    constraints : one Ball or Ellipsoid, or None.
+    max_violation : the big M of the mixed-integer form, or None for no limit.
+    time_limit : in seconds; None or np.inf searches until the proof is complete.
+    class_weight : "balanced", or a dict by class. ℓᵢ is the sample weight times the class weight.
+    fit_intercept : False fixes b at 0.
+    tol : the largest relative gap between the objective and its proven bound that counts as optimal.
+    verbose : show the best objective and the bound in a progress bar.
+    n_jobs : the number of threads; None is all cores. It never changes the result of a completed search.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, n_iter_, result_, feature_std_, binding_constraints_ : see `LogisticRegression`.
+    """
+
+    def __init__(
+        self,
+        *,
+        constraints: Constraint | Sequence[Constraint] | None = None,
+        max_violation: float | None = None,
+        time_limit: float | None = 10.0,
+        class_weight: str | Mapping[Any, float] | None = None,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        verbose: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.constraints = constraints
+        self.max_violation = max_violation
+        self.time_limit = time_limit
+        self.class_weight = class_weight
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to two classes. A sample weight of k counts as k copies of the row."""
+        check_limits(self.fit_intercept, self.tol, 1)
+        constraints = as_constraints(self.constraints)
+        is_usable = len(constraints) <= 1 and all(isinstance(c, Ball | Ellipsoid) for c in constraints)
+        require("constraints", self.constraints, is_usable, "one Ball, one Ellipsoid or None")
+        max_violation, seconds = _limit("max_violation", self.max_violation), _limit("time_limit", self.time_limit)
+        compile_kernels()
+        deadline = time.perf_counter() + seconds
+        data = margin_data(self, X, y, sample_weight)
+        design, total = data.design, data.total_weight
+
+        with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:
+            problem = ErrorCount(data, constraints[0] if constraints else None, max_violation)
+            search = Search(problem.rows, design.intercept, design.crew.n_threads, self.tol)
+            search.run(deadline, report)
+            was_cut_short, progress = not search.is_over, search.progress
+            model = problem.widest_model(progress.theta, progress.objective)
+            progress.move_to(model.coef, model.lost)
+            report(progress)
+
+        validate_data(self, X, skip_check_array=True)
+        self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
+        self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
+        self.feature_std_ = data.columns.std[: design.d]
+        self.binding_constraints_ = constraints if model.size > 1 - _BINDING else ()
+        if self.result_.status != "optimal":
+            remedy = (
+                "Raise time_limit, or use fewer rows or features, to search further."
+                if was_cut_short
+                else "Rounding prevents a closer proof: centre and rescale the columns."
+            )
+            found = f"an objective of {self.result_.objective:g}, and a proof that none is below {self.result_.bound:g}"
+            warnings.warn(f"The search ended with {found}. {remedy}", ConvergenceWarning, stacklevel=2)
+        return self
+
+
+def _limit(name: str, value: Any) -> float:
+    require(name, value, value is None or is_number(value, 0), "a number of at least 0, or None for no limit")
+    return math.inf if value is None else float(value)
+
+
+def _in_weights(result: Result, total: float, was_cut_short: bool) -> Result:
+    """The search works with shares of the total weight. A count of rows must come back whole."""
+
+    def weight(share: float) -> float:
+        whole = round(share * total)
+        return float(whole) if math.isclose(share * total, whole, rel_tol=_WHOLE) else share * total
+
+    result.history["objective"] *= total
+    status = "time_limit" if was_cut_short and result.status != "optimal" else result.status
+    return replace(result, objective=weight(result.objective), bound=weight(result.bound), status=status)
+
+
+@contextmanager
+def _progress_bar(verbose: bool, seconds: float, total: float) -> Iterator[Callable[[Progress], None]]:
+    if not verbose:
+        yield lambda progress: None
+        return
+    from tqdm import tqdm
+
+    began, is_timed = time.perf_counter(), 0 < seconds < math.inf
+    layout = "{percentage:3.0f}%|{bar}| {n:.1f} s{postfix}" if is_timed else "{n:.1f} s{postfix}"
+    with tqdm(total=seconds if is_timed else None, bar_format=layout) as bar:
+
+        def report(progress: Progress) -> None:
+            bar.set_postfix_str(f"best {progress.objective * total:g}, bound {progress.bound * total:g}", refresh=False)
+            bar.update(min(time.perf_counter() - began, seconds) - bar.n)
+
+        yield report

@@ -1,0 +1,97 @@
+"""The hard-margin quadratic program, and the minimum-error problem in its big-M form."""
+
+import time
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .._problem.constraints import Constraint, as_constraints
+from .classifiers import signs_and_weights
+from .conic import Report, Unknowns, _solve, cp, is_confirmed, set_size
+
+MAX_ROWS = 1000  # a general solver proves about 100 noisy rows, and finds little of use past this
+_SCIP_SECONDS = 60
+_ECOS_NODES = 100_000
+_UNBOUNDED_M = 1e4  # with no constraint no M is sure to be enough, and a larger one defeats the solvers' tolerances
+_TOUCHING = 1e-7  # a convex solver places a margin no closer than this
+
+
+def _margins(estimator: Any, X: np.ndarray, signs: np.ndarray) -> np.ndarray:
+    return signs * (X @ estimator.coef_[0] + estimator.intercept_[0])
+
+
+def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+    signs, _ = signs_and_weights(estimator, y, weights)
+    unknowns = Unknowns(X, estimator.fit_intercept)
+    margins, ours = cp.multiply(signs, unknowns.scores), float(np.sum(estimator.coef_**2) / 2)
+    # Conic solvers are most accurate when the objective is near 1.
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(unknowns.w / np.sqrt(2 * ours))), [margins >= 1])
+    _, solver, seconds = _solve(problem, unknowns, ())
+    reference = float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2)
+    violation = max(0.0, 1 - float(_margins(estimator, X, signs).min()))
+    ok = is_confirmed(estimator.result_, ours, reference, violation, 0.0)
+    return Report(ok, ours, reference, violation, solver, seconds)
+
+
+def check_min_error(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+    if len(X) > MAX_ROWS:
+        raise ValueError(f"A mixed-integer solver can check at most {MAX_ROWS} rows, not {len(X)}.")
+    signs, weights = signs_and_weights(estimator, y, weights)
+    constraints = as_constraints(estimator.constraints)
+    allowance = np.inf if estimator.max_violation is None else estimator.max_violation
+    began = time.perf_counter()
+    dropped, solver = _fewest_errors(X, signs, weights, constraints, allowance, estimator.fit_intercept)
+    seconds, reference = time.perf_counter() - began, float(weights @ dropped)
+
+    margins = _margins(estimator, X, signs)
+    ours = float(weights @ (margins < 1 if constraints or allowance < np.inf else margins <= 0))
+    excesses = [float(set_size(constraint, cp.Constant(estimator.coef_[0])).value) - 1 for constraint in constraints]
+    if allowance < np.inf:
+        excesses.append(float(1 - margins.min() - allowance) / max(allowance, 1.0))
+    violation = max([0.0, *excesses])
+    ok = is_confirmed(estimator.result_, ours, reference, violation, weights.min())
+    return Report(ok, ours, reference, violation, solver, seconds)
+
+
+def _big_m(X: np.ndarray, constraints: tuple[Constraint, ...], has_intercept: bool) -> float:
+    """Some optimal model violates no margin by more: it has a score within ±1 somewhere among the rows."""
+    if not constraints:
+        return _UNBOUNDED_M
+    longest = np.linalg.norm(X - X.mean(axis=0) * has_intercept, axis=1).max()
+    return float(2 + 2 * longest * constraints[0]._quadric(X.shape[1], X.shape[1]).norm_limit)
+
+
+def _fewest_errors(
+    X: np.ndarray,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    constraints: tuple[Constraint, ...],
+    allowance: float,
+    has_intercept: bool,
+) -> tuple[np.ndarray, str]:
+    """Which rows the best model found gives up, and the solver that found it."""
+    if "SCIP" in cp.installed_solvers():
+        solver, settings = "SCIP", {"scip_params": {"limits/time": _SCIP_SECONDS}}
+    elif "ECOS_BB" in cp.installed_solvers():
+        solver, settings = "ECOS_BB", {"mi_max_iters": _ECOS_NODES, "mi_rel_eps": 1e-8, "mi_int_tol": 1e-7}
+    else:
+        raise ImportError("Checking a MinErrorClassifier needs SCIP or ECOS. Run: pip install pyscipopt")
+    unknowns, drops = Unknowns(X, has_intercept), cp.Variable(len(X), boolean=True)
+    margins, big_m = cp.multiply(signs, unknowns.scores), min(allowance, _big_m(X, constraints, has_intercept))
+    inside = [set_size(constraint, unknowns.w) <= 1 for constraint in constraints]
+    conditions = [1 - margins <= big_m * drops, *inside]
+    while True:
+        problem = cp.Problem(cp.Minimize(weights / weights.mean() @ drops), conditions)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            problem.solve(solver=solver, **settings)
+        if drops.value is None:
+            raise RuntimeError(f"{solver} found no model, so this one is not checked.")
+        dropped = drops.value > 0.5
+        # A tolerance on the drops, times M, lets rows cheat. So confirm the choice without M, or forbid it.
+        shortfall = cp.Variable(nonneg=True)
+        fixed = cp.Problem(cp.Minimize(shortfall), [1 - margins <= big_m * dropped + shortfall, *inside])
+        if _solve(fixed, unknowns, ())[0] <= _TOUCHING:
+            return dropped, solver
+        conditions.append(cp.sum(drops[~dropped]) >= 1)

@@ -1,0 +1,111 @@
+"""Minimise the weight of the rows that miss their target margin: annealing finds models, and a tree proves them.
+
+The search runs in rounds of jobs, and jobs learn of each other's models only between rounds. Their sizes are counts of
+work, never times. So the threads and the clock decide only whether the search ends early, and nothing that it finds.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+
+from .._design.dense import new_state
+from .._design.threads import run_together
+from .._kernels.active_set import SATISFIED
+from .._kernels.conflicts import TIE, Rows
+from .._kernels.sweep import TARGET, WEIGHT
+from .._problem.constraints import InfeasibleError
+from .._problem.result import Progress
+from . import active_set
+from .annealing import Chain, survey_terrain
+from .conflict_tree import Find, GroupBound, Job, Tree, row_count
+
+# Work is counted in values scanned, some 15 to a nanosecond.
+_FIRST_WORK, _MOST_WORK = 1 << 21, 1 << 28
+_SEARCHERS, _CHAINS = 8, 2
+_PROVABLE_ERRORS = 250  # with more, a proof is unlikely and annealing gets most of the time
+
+
+def feasible_model(rows: Rows, has_intercept: bool) -> np.ndarray:
+    n, d = row_count(rows), len(rows.columns) - 1
+    active = active_set.empty_set(n, d, has_intercept)
+    outcome, theta = active_set.solve(rows.columns, rows.state[TARGET, :n] - rows.allowance, active, rows.limit)
+    if outcome != SATISFIED:
+        raise InfeasibleError(
+            f"No model keeps every row's violation within max_violation={rows.allowance:g}. Raise it: a constant "
+            "model meets 1 or more."
+        )
+    return theta
+
+
+def _claim_jobs(
+    _: None, patience: int, queue: Iterator[tuple[int, Job]], finds: dict[int, Find], deadline: float
+) -> bool:
+    for k, job in queue:
+        if time.perf_counter() < deadline:
+            finds[k] = job()
+    return False
+
+
+class Search:
+    """`progress` holds the best θ and the bound, with weights that sum to 1."""
+
+    def __init__(self, rows: Rows, has_intercept: bool, n_threads: int, tol: float) -> None:
+        self._rows, self._has_intercept, self._n_threads, self._n = rows, has_intercept, n_threads, row_count(rows)
+        self._feasible, self._rows_read = feasible_model(rows, has_intercept), 0
+        self._tree, self._groups = Tree(rows, has_intercept), GroupBound(rows, has_intercept)
+        self.progress = Progress(self._feasible, 0.0, tol, 1 << 62, lambda: self._rows_read / self._n)
+        self.progress.move_to(self._feasible, 1.0)
+        self.progress.record()
+
+    @property
+    def is_over(self) -> bool:
+        return self._tree.is_exhausted or self.progress.is_certified
+
+    def run(self, deadline: float, report: Callable[[Progress], None]) -> None:
+        progress = self.progress
+        for jobs in self._rounds():
+            finds: dict[int, Find] = {}
+            # The first round always runs, so that there is a model worth returning.
+            limit = deadline if progress.iterations else math.inf
+            threads = [None] * max(1, min(self._n_threads, len(jobs)))
+            run_together(_claim_jobs, threads, self._n_threads, iter(list(enumerate(jobs))), finds, limit)
+            for _, find in sorted(finds.items()):
+                self._rows_read += find.rows_read
+                if find.objective < progress.objective * (1 - TIE):
+                    progress.move_to(find.theta, max(find.objective, 0.0))
+            progress.raise_bound(min(progress.objective, max(self._tree.bound, self._groups.bound)))
+            progress.record()
+            report(progress)
+            if self.is_over or time.perf_counter() >= deadline:
+                return
+
+    def _rounds(self) -> Iterator[list[Job]]:
+        progress, tree, work = self.progress, self._tree, _FIRST_WORK
+        if self._n <= _PROVABLE_ERRORS:  # the smallest problems end here
+            yield tree.jobs(1, work, progress.objective)
+        terrain = survey_terrain(self._rows, self._feasible, self._has_intercept)
+        chains = [Chain(self._rows, terrain, self._has_intercept, seed) for seed in range(_CHAINS)]
+        work = max(work, min(self._rows.columns.size << 9, _MOST_WORK))
+        yield [chain.job(work, progress.objective) for chain in chains]
+        for turn in range(1, 1 << 62):
+            best = progress.objective
+            if best * self._n <= _PROVABLE_ERRORS:
+                yield tree.jobs(_SEARCHERS, work, best) + [chain.job(work // 4, best) for chain in chains[: turn % 2]]
+            else:
+                proofs = tree.jobs(1, work // 2, best) if turn % 8 == 0 else [self._groups.job(work // 2)]
+                yield [chain.job(work, best) for chain in chains] + proofs
+            work = min(work + work // 2, _MOST_WORK)
+
+
+@cache
+def compile_kernels() -> None:
+    """Run every kernel once, so that compiling takes nothing from a time limit."""
+    state = new_state(2, 3)
+    state[TARGET, :2], state[WEIGHT, :2] = 1.0, 0.5
+    rows = Rows(active_set.signed_columns(np.eye(2), np.array([-1.0, 1.0])), state, 1.0, 2.0)
+    terrain = survey_terrain(rows, feasible_model(rows, True), True)
+    for job in (*Tree(rows, True).jobs(1, 1, 1.0), Chain(rows, terrain, True, 0).job(1, 1.0)):
+        job()

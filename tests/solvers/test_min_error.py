@@ -1,0 +1,81 @@
+"""The minimum-error search against brute force and general solvers."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+from bench import datasets
+from fastlin import Ball, HardMarginClassifier, HingeClassifier, LogisticRegression, MinErrorClassifier, reference
+from fastlin._models.error_count import ErrorCount
+from fastlin._models.margin_data import margin_data
+from fastlin._solvers.conflict_tree import GroupBound
+
+from ..helpers import noisy_classes
+from ..margin_answers import fewest_errors_in_the_plane, grid_classes, random_error_problem, recount
+
+
+@pytest.mark.parametrize("radius", [None, 0.5, 1, 2, 3])
+def test_grids_full_of_ties_reach_the_brute_force_optimum(radius):
+    model = MinErrorClassifier(constraints=radius and Ball(radius))
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        X, y = grid_classes(rng, 12 if seed % 4 else 40, 2, side=4 if seed % 4 else 6)
+        weights = rng.integers(1, 2 + seed % 3, len(y))
+        result = model.fit(X, y, weights).result_
+        assert result.status == "optimal"
+        assert result.objective == recount(model, X, y, weights) == fewest_errors_in_the_plane(X, y, weights, radius)
+        assert radius is None or np.linalg.norm(model.coef_) <= radius * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_mixed_integer_solver_agrees(seed):
+    model, *data = random_error_problem(seed, 10)
+    report = reference.check(model.fit(*data), *data)
+    assert report.ok
+    assert report.objective == pytest.approx(report.reference_objective)
+
+
+def test_the_reference_rejects_a_worse_model_and_refuses_a_large_problem():
+    X, y = noisy_classes(14, 2)
+    model = MinErrorClassifier(constraints=Ball(5)).fit(X, y)
+    model.coef_ = -model.coef_
+    assert not reference.check(model, X, y).ok
+    with pytest.raises(ValueError, match="at most 1000 rows"):
+        reference.check(model, *noisy_classes(1001, 2))
+
+
+def test_one_column_gets_the_best_threshold():
+    X, y = noisy_classes(600, 1)
+    ordered = y[np.argsort(X[:, 0])]
+    rising = np.append(0, np.cumsum(2 * ordered - 1)) + np.sum(y == 0)
+    assert MinErrorClassifier().fit(X, y).result_.objective == min(rising.min(), (len(y) - rising).min())
+
+
+def test_a_few_flipped_labels_among_many_rows_are_proven():
+    X = np.random.default_rng(0).standard_normal((20_000, 3))
+    X = X[np.abs(X.sum(axis=1)) > 0.1]
+    y = (X.sum(axis=1) > 0) ^ (np.arange(len(X)) < 5)
+    model = MinErrorClassifier().fit(X, y)
+    assert (model.result_.objective, model.result_.status) == (5, "optimal")
+    np.testing.assert_allclose(model.coef_, HardMarginClassifier().fit(X[5:], y[5:]).coef_, rtol=1e-8)
+
+
+def test_the_bound_from_groups_is_true_and_of_use():
+    X, y = noisy_classes(300, 2)
+    model = MinErrorClassifier(constraints=Ball(8)).fit(X, y)
+    groups = GroupBound(ErrorCount(margin_data(model, X, y, None), Ball(8), np.inf).rows, True)
+    groups.job(1 << 29)()
+    assert 0.7 * model.result_.objective < groups.bound * len(y) <= model.result_.objective + 1e-9
+
+
+def test_the_credit_task_gets_fewer_errors_than_convex_losses_at_their_best_threshold():
+    X, y = datasets.credit_task()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        ours = MinErrorClassifier(class_weight="balanced", time_limit=1).fit(X, y).result_.objective
+    signed = np.where(y == 1, 0.5 / y.mean(), -0.5 / (1 - y.mean()))
+    for kind in (HingeClassifier, LogisticRegression):
+        scores = kind(C=np.inf, class_weight="balanced").fit(X, y).decision_function(X)
+        assert ours < len(y) / 2 + np.cumsum(signed[np.argsort(scores)]).min()
