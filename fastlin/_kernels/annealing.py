@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from .active_set import POSITIONS, margins
-from .conflicts import Rows
+from .active_set import POSITIONS, SLACK, margins
+from .conflicts import Rows, lost_weight
 from .jit import inlined, kernel
 from .short_vectors import blend, copy_row, dot
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
@@ -90,7 +90,7 @@ def walk(
     A move looks as far as SPAN times the size of a margin, and goes to a point within HEAT of the lowest. Where the
     scale of θ is free, `steady_size` holds the margins at that size; elsewhere it is 0.
     """
-    bins = losses.size - STRIP
+    bins, known = losses.size - STRIP, best
     for move in range(len(moves)):
         copy_row(points, DIRECTION, directions, move)
         lost, size, low, high = _measure(rows, points, scratch)
@@ -115,4 +115,5 @@ def walk(
             step = first + losses[int(moves[move, CHOICE] * choices)] * spacing
             scale = steady_size / (1 + size) if steady_size else 1.0
             blend(points, CURRENT, scale, CURRENT, scale * step, DIRECTION)
-    return best
+    # A running sum has the rounding of its largest terms, so count again.
+    return lost_weight(rows.columns, rows.state, points, BEST, SLACK) if best < known else known

@@ -57,10 +57,11 @@ class Searcher(NamedTuple):
 
 
 @helper
-def _lost_weight(columns: np.ndarray, state: np.ndarray, points: np.ndarray, tolerance: float) -> float:
+def lost_weight(columns: np.ndarray, state: np.ndarray, points: np.ndarray, k: int, tolerance: float) -> float:
+    """The objective at points[k]."""
     lost = splat(0.0)
     for i in range(0, columns.shape[1], STRIP):
-        misses = margins(columns, i, points, POINT) < load(state, TARGET, i) - tolerance
+        misses = margins(columns, i, points, k) < load(state, TARGET, i) - tolerance
         lost += where(misses, load(state, WEIGHT, i), 0.0)
     return total(lost)
 
@@ -115,7 +116,7 @@ def _evaluate(
         outcome = satisfy(columns, demands, active, limit, max_scans - scans)
         scans += int(active.table[SCALARS, SCANS])
         if outcome == SATISFIED:
-            lost = _lost_weight(columns, state, active.vectors, active.table[SCALARS, TOLERANCE])
+            lost = lost_weight(columns, state, active.vectors, POINT, active.table[SCALARS, TOLERANCE])
             if lost < best * (1 - TIE):
                 best = lost
                 copy_row(searcher.best, 0, active.vectors, POINT)

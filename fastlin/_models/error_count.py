@@ -12,7 +12,7 @@ from scipy import linalg
 
 from .._design.dense import linear_scores, new_state
 from .._kernels.active_set import SATISFIED, SLACK
-from .._kernels.conflicts import TIE, Rows
+from .._kernels.conflicts import Rows
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.constraints import Ball, Constraint
 from .._solvers import active_set
@@ -20,6 +20,7 @@ from .margin_data import MarginData
 
 _FEASIBILITY = 1e-9  # the relative excess over a constraint that a returned model may have
 _GRACE = 1e-10  # the search's share of that, so that rounding cuts off no model on the boundary
+_SAME_WEIGHT = 1e-10  # two sums over many rows agree no better
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -70,7 +71,7 @@ class ErrorCount:
         """The model with the widest margin on the rows that θ keeps, or else the best that rounding leaves."""
         best = None
         for model in self._candidates(theta):
-            if model.lost <= lost + TIE:
+            if model.lost <= lost * (1 + _SAME_WEIGHT):
                 return model
             best = model if best is None or model.lost < best.lost else best
         if best is None:

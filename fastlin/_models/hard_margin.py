@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -96,7 +97,8 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
         self.intercept_ = np.array([progress.theta[-1] - math.fsum((coef * design.centre).tolist())])
         self.support_, self.dual_coef_ = rows, signed_alpha[None]
         self.margin_ = 1 / math.hypot(*coef.tolist()) if coef.any() else math.inf
-        self.result_, self.n_iter_ = progress.result(), progress.iterations
+        result, self.n_iter_ = progress.result(), progress.iterations
+        self.result_ = result if result.objective < math.inf else replace(result, gap=math.inf)
         self.feature_std_, self.binding_constraints_ = data.columns.std[: design.d], ()
         if self.result_.status != "optimal":
             remedy = (

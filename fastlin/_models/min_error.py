@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.threads import serial_blas
@@ -105,6 +106,12 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             found = f"an objective of {self.result_.objective:g}, and a proof that none is below {self.result_.bound:g}"
             warnings.warn(f"The search ended with {found}. {remedy}", ConvergenceWarning, stacklevel=2)
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # scikit-learn expects a class of tiny weight to be ignored. The exact optimum wins every such row that is free.
+        tags.classifier_tags.poor_score = True
+        return tags
 
 
 def _limit(name: str, value: Any) -> float:

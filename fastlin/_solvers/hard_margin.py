@@ -17,6 +17,7 @@ from .._problem.result import Progress
 from . import active_set
 
 _LEAST_ROWS, _ROWS_PER_COLUMN = 256, 4  # of a working set
+_THINNING = 16
 _SAMPLE_ROWS = 8192  # a sample this large shows where to cut the margins, which saves a partition of them all
 
 
@@ -47,7 +48,11 @@ def _nearest(margins: np.ndarray, count: int) -> np.ndarray:
 def solve(design: DenseDesign, tol: float, max_iter: int) -> Solution:
     n, d, signs = design.n, design.d, design.state[TARGET, : design.n]
     size = _LEAST_ROWS + _ROWS_PER_COLUMN * d + math.isqrt(n)
-    working = np.arange(0, n, -(-n // size))
+    if n > 4 * _THINNING * size:  # a sample's plane is wrong on few rows, which saves passes over them all
+        sample = np.arange(0, n, _THINNING)
+        working = sample[solve(design.subset(sample), tol, max_iter).rows]
+    else:
+        working = np.arange(0, n, -(-n // size))
     active, scores = active_set.empty_set(n, d, design.intercept), new_state(1, n)
     _, table, members = active
     real = slice(0 if design.intercept else 1, None)  # the members other than an anchor of zeros

@@ -56,7 +56,8 @@ class Search:
         self._rows, self._has_intercept, self._n_threads, self._n = rows, has_intercept, n_threads, row_count(rows)
         self._feasible, self._rows_read = feasible_model(rows, has_intercept), 0
         self._tree, self._groups = Tree(rows, has_intercept), GroupBound(rows, has_intercept)
-        self.progress = Progress(self._feasible, 0.0, tol, 1 << 62, lambda: self._rows_read / self._n)
+        constant = float(np.bincount(rows.columns[-1] > 0, rows.state[WEIGHT]).min())
+        self.progress = Progress(self._feasible, constant, tol, 1 << 62, lambda: self._rows_read / self._n)
         self.progress.move_to(self._feasible, 1.0)
         self.progress.record()
 
@@ -75,7 +76,7 @@ class Search:
             for _, find in sorted(finds.items()):
                 self._rows_read += find.rows_read
                 if find.objective < progress.objective * (1 - TIE):
-                    progress.move_to(find.theta, max(find.objective, 0.0))
+                    progress.move_to(find.theta, find.objective)
             progress.raise_bound(min(progress.objective, max(self._tree.bound, self._groups.bound)))
             progress.record()
             report(progress)
@@ -94,9 +95,10 @@ class Search:
             best = progress.objective
             if best * self._n <= _PROVABLE_ERRORS:
                 yield tree.jobs(_SEARCHERS, work, best) + [chain.job(work // 4, best) for chain in chains[: turn % 2]]
+            elif turn % 4:
+                yield [chain.job(work, best) for chain in chains]
             else:
-                proofs = tree.jobs(1, work // 2, best) if turn % 8 == 0 else [self._groups.job(work // 2)]
-                yield [chain.job(work, best) for chain in chains] + proofs
+                yield [self._groups.job(work), *tree.jobs(1, work, best)]
             work = min(work + work // 2, _MOST_WORK)
 
 

@@ -47,7 +47,7 @@ def test_scikit_learn_checks_of_the_hard_margin_fail_only_on_overlap(estimator, 
         try:
             return fit(self, X, y, sample_weight)
         except NotSeparableError as error:
-            signs = np.unique(np.ravel(y)[error.rows], return_inverse=True)[1] * 2 - 1
+            signs = np.unique(np.asarray(y).ravel()[error.rows], return_inverse=True)[1] * 2 - 1
             rows = np.c_[np.asarray(X, dtype=float)[error.rows], np.ones(signs.size)] * signs[:, None]
             plane = linprog(np.zeros(rows.shape[1]), -rows, -np.ones(signs.size), bounds=(None, None))
             overlaps.append(plane.status == 2)
@@ -56,7 +56,7 @@ def test_scikit_learn_checks_of_the_hard_margin_fail_only_on_overlap(estimator, 
     monkeypatch.setattr(HardMarginClassifier, "fit", watched_fit)
     try:
         check(estimator)
-    except (NotSeparableError, AssertionError):
+    except (ValueError, AssertionError):  # some checks raise their own error in place of ours
         if not overlaps:
             raise
     assert all(overlaps)
