@@ -57,9 +57,7 @@ def compare(split: Split, features: list[str], sigma: float, seed: int) -> pd.Da
 
 
 def report(split: Split, features: list[str]) -> str:
-    runs = {
-        name: [compare(split, features, sigma, seed) for seed in range(SAMPLES)] for name, sigma in SIGMAS.items()
-    }
+    runs = {name: [compare(split, features, sigma, seed) for seed in range(SAMPLES)] for name, sigma in SIGMAS.items()}
     means = {name: pd.concat(samples).groupby(level=0, sort=False).mean() for name, samples in runs.items()}
     main = next(iter(SIGMAS))
     table = pd.concat({"one sample": runs[main][0], f"mean of {SAMPLES}": means[main]}, axis=1)
@@ -75,7 +73,9 @@ def report(split: Split, features: list[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", nargs="?", help="Kaggle's cs-training.csv, plain or gzipped; by default the bundled loans")
+    parser.add_argument(
+        "path", nargs="?", help="Kaggle's cs-training.csv, plain or gzipped; by default the bundled loans"
+    )
     try:
         split, pair = scaled_loans(parser.parse_args().path)
     except (OSError, ValueError) as error:

@@ -117,7 +117,9 @@ CASES = [
     _hard_case("20,000 x 20, narrow gap", partial(separable, 20_000, 20, 0.05), 20),
     _hard_case("20,000 x 20, wide gap", partial(separable, 20_000, 20, 0.5), 20),
     _hard_case("20,000 x 100, narrow gap", partial(separable, 20_000, 100, 0.05), 20),
-    _hard_case("100,000 x 10, float32 frame", partial(separable, 100_000, 10, 0.05, lambda X: pd.DataFrame(X, dtype="f4")), 20),
+    _hard_case(
+        "100,000 x 10, float32 frame", partial(separable, 100_000, 10, 0.05, lambda X: pd.DataFrame(X, dtype="f4")), 20
+    ),
     _hard_case("1,000,000 x 20, wide gap", partial(separable, 1_000_000, 20, 0.5), 20, SVC=svc),
     _hard_case("mushrooms", partial(datasets.classification, "mushrooms"), 2),
     _hard_case("leukemia", partial(datasets.classification, "leukemia"), 2),

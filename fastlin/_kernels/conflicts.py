@@ -53,7 +53,7 @@ class Searcher(NamedTuple):
     empty: ActiveSet
     firm: ActiveSet  # the solution for a node's kept rows
     active: ActiveSet
-    best: np.ndarray  # θ, in row 0
+    best: np.ndarray  # the best θ known, in row 0
 
 
 @helper
@@ -67,8 +67,8 @@ def lost_weight(columns: np.ndarray, state: np.ndarray, points: np.ndarray, k: i
 
 
 @inlined
-def _charge(rows: Rows, node: np.ndarray, demands: np.ndarray, active: ActiveSet) -> tuple[float, int, int]:
-    """Charge a conflict and set its spent rows aside. Returns the charge, the number of free rows and the first."""
+def _charge(rows: Rows, node: np.ndarray, demands: np.ndarray, active: ActiveSet) -> tuple[float, int]:
+    """Charge a conflict and set its spent rows aside. Returns the charge and how many free rows open `members`."""
     _, table, members = active
     charge, free = math.inf, 0
     for k in range(members[-1]):
@@ -85,7 +85,16 @@ def _charge(rows: Rows, node: np.ndarray, demands: np.ndarray, active: ActiveSet
             demands[NEED, row] = rows.state[TARGET, row] - rows.allowance
     if free == 1:
         node[members[0]] = DROPPED
-    return charge, free, members[0]
+    return charge, free
+
+
+@inlined
+def _shortfall(rows: Rows, row: int, searcher: Searcher) -> float:
+    """How far a row misses its target at the best model and at the kept rows' own, together."""
+    shortfall = 2 * rows.state[TARGET, row]
+    for j in range(rows.columns.shape[0]):
+        shortfall -= rows.columns[j, row] * (searcher.best[0, j] + searcher.firm.vectors[POINT, j])
+    return shortfall
 
 
 @inlined
@@ -95,7 +104,7 @@ def _evaluate(
     """A node's bound, the best objective so far, the row to branch on (−1 if none), and the scans made."""
     columns, state, limit, allowance = rows
     demands, empty, firm, active, _ = searcher
-    bound, branch, fewest = 0.0, -1, node.size + 1
+    bound, branch, best_score = 0.0, -1, -math.inf
     for i in range(node.size):
         demands[NEED, i] = state[TARGET, i] - (0.0 if node[i] == KEPT else allowance)
         demands[URGENCY, i] = _FIRM
@@ -122,10 +131,13 @@ def _evaluate(
                 copy_row(searcher.best, 0, active.vectors, POINT)
         if outcome != CONFLICT:
             break
-        charge, free, first = _charge(rows, node, demands, active)
+        charge, free = _charge(rows, node, demands, active)
         bound += charge
-        if 1 < free < fewest:
-            branch, fewest = first, free
+        # To keep a row that good models miss by far is soon refuted, and the sooner in a small conflict.
+        for k in range(free if free > 1 else 0):
+            score = _shortfall(rows, active.members[k], searcher) / free
+            if score > best_score:
+                branch, best_score = active.members[k], score
     return bound, best, branch, scans
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from .._design.dense import linear_scores, new_state
 from .._kernels.active_set import SATISFIED, SLACK
@@ -66,6 +66,7 @@ class ErrorCount:
         state[WEIGHT, : self._n] = weights
         Z = X * self._lift if self._lift.ndim == 1 else X @ self._lift.T
         self.rows = Rows(active_set.signed_columns(Z, signs), state, limit * (1 + _GRACE), max_violation)
+        self.zero_model = np.append(self._as_v(np.zeros(design.d)), 0.0)
 
     def widest_model(self, theta: np.ndarray, lost: float) -> Model:
         """The model with the widest margin on the rows that θ keeps, or else the best that rounding leaves."""
@@ -85,22 +86,27 @@ class ErrorCount:
         needs = state[TARGET, :n] - np.where(is_kept, 0.0, allowance)
         # With no constraint to measure it by, the margin is widest in the user's units.
         units = np.append(self._lift, 1.0) if limit == math.inf else np.ones(d + 1)
-        for scale, spare in ((units, 0.0), (np.ones(d + 1), self._noise(*self._in_user_units(theta)))):
+        for scale, spare in ((units, 0.0), (np.ones(d + 1), 2 * (SLACK + self._noise(*self._in_user_units(theta))))):
             active = active_set.empty_set(n, d, self._design.intercept)
             outcome, widest = active_set.solve(columns / scale[:, None], needs + spare, active, limit)
             if outcome == SATISFIED:
                 yield from self._rounded(widest / scale, is_kept)
         yield from self._rounded(theta, is_kept)
-        constant = (np.zeros(d), 0.0), *[(np.zeros(d), b) for b in (-1.0, 1.0) if self._design.intercept]
-        yield from filter(None, (self._recount(*model) for model in constant))
+        for intercept in (0.0, -1.0, 1.0) if self._design.intercept else (0.0,):
+            if model := self._recount(np.zeros(d), intercept):
+                yield model
+
+    def _as_v(self, coef: np.ndarray) -> np.ndarray:
+        offset = coef - self._origin
+        return offset / self._lift if self._lift.ndim == 1 else lapack.dtrtrs(self._lift, offset, lower=1, trans=1)[0]
 
     def _in_user_units(self, theta: np.ndarray) -> tuple[np.ndarray, float]:
         coef = self._origin + (theta[:-1] * self._lift if self._lift.ndim == 1 else theta[:-1] @ self._lift)
         return coef, float(theta[-1] - coef @ self._centre)
 
     def _noise(self, coef: np.ndarray, intercept: float) -> float:
-        """How far apart two ways of adding up a score can be."""
-        terms = np.abs(coef) @ (np.abs(self._centre) + self._reach) + abs(intercept)
+        """How far rounding can move a score: in the way back from v, and in any order of adding it up."""
+        terms = (np.abs(coef) + 4 * np.abs(self._origin)) @ (np.abs(self._centre) + self._reach) + abs(intercept)
         return float(2 * _EPSILON * math.sqrt(coef.size + 3) * terms)
 
     def _rounded(self, theta: np.ndarray, is_kept: np.ndarray) -> Iterator[Model]:
@@ -117,9 +123,7 @@ class ErrorCount:
         design, (_, _, limit, allowance) = self._design, self.rows
         signs, weights = design.state[:, : design.n]
         margins = linear_scores(design.table, coef, intercept, design.crew.n_threads)[self._counted] * signs
-        offset = coef - self._origin
-        v = offset if self._lift.ndim == 1 else linalg.solve_triangular(self._lift, offset, trans="T", lower=True)
-        size = math.hypot(*v.tolist()) / limit * (1 + _GRACE)
+        size = math.hypot(*self._as_v(coef).tolist()) / limit * (1 + _GRACE)
         if not (size <= 1 + _FEASIBILITY / 2 and 1 - margins.min() <= allowance + _FEASIBILITY * max(allowance, 1)):
             return None
         return Model(coef, intercept, float(weights[margins <= 0 if self._is_free else margins < 1].sum()), size)

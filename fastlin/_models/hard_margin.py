@@ -12,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
 from .._design.table import name_columns
-from .._design.threads import serial_blas
 from .._kernels.sweep import TARGET
 from .._problem.constraints import InfeasibleError
 from .._solvers import hard_margin
@@ -82,8 +81,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
         check_limits(self.fit_intercept, self.tol, self.max_iter)
         data = margin_data(self, X, y, sample_weight)
         design = data.design
-        with serial_blas(design.d // 100):  # only vectors are multiplied, and BLAS splits none under 10,000 long
-            picked, alpha, progress = hard_margin.solve(design, self.tol, self.max_iter)
+        picked, alpha, progress = hard_margin.solve(design, self.tol, self.max_iter)
         order = np.argsort(picked)
         order = order[alpha[order] > 0]
         picked, signed_alpha = picked[order], (alpha * design.state[TARGET, picked])[order]
@@ -94,9 +92,9 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
         validate_data(self, X, skip_check_array=True)
         coef = progress.theta[:-1]
         self.classes_, self.coef_ = data.classes, coef[None]
-        self.intercept_ = np.array([progress.theta[-1] - math.fsum((coef * design.centre).tolist())])
+        self.intercept_ = np.array([progress.theta[-1] - np.einsum("j,j", coef, design.centre)])
         self.support_, self.dual_coef_ = rows, signed_alpha[None]
-        self.margin_ = 1 / math.hypot(*coef.tolist()) if coef.any() else math.inf
+        self.margin_ = 1 / math.sqrt(np.einsum("j,j", coef, coef)) if coef.any() else math.inf
         result, self.n_iter_ = progress.result(), progress.iterations
         self.result_ = result if result.objective < math.inf else replace(result, gap=math.inf)
         self.feature_std_, self.binding_constraints_ = data.columns.std[: design.d], ()

@@ -85,7 +85,7 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
 
         with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:
             problem = ErrorCount(data, constraints[0] if constraints else None, max_violation)
-            search = Search(problem.rows, design.intercept, design.crew.n_threads, self.tol)
+            search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)
             search.run(deadline, report)
             was_cut_short, progress = not search.is_over, search.progress
             model = problem.widest_model(progress.theta, progress.objective)

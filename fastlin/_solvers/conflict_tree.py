@@ -12,11 +12,11 @@ from .._kernels.conflicts import TIE, Rows, Searcher, explore
 from .._kernels.sweep import WEIGHT
 from . import active_set
 
-_SCAN_OVERHEAD = 3000  # a step of the active set costs about as much as scanning this many values
+_JOB_OVERHEAD = 3_000_000  # the Python around a job costs about as much as scanning this many values
 _NODE_WORK = 1 << 28  # a node that would cost more settles for the conflicts found by then
 _DEPTH = 512  # the most that a stack grows in one round
 _MEMORY = 1 << 27  # bytes of open nodes, past which the tree rests
-_FIRST_GROUP = 48  # rows
+_FIRST_GROUP = 40  # rows, besides the two for each column that a plane can separate by chance
 
 
 class Find(NamedTuple):
@@ -24,7 +24,7 @@ class Find(NamedTuple):
 
     objective: float
     theta: np.ndarray
-    rows_read: int
+    rows_read: int = 0
 
 
 Job = Callable[[], Find]
@@ -34,9 +34,16 @@ def row_count(rows: Rows) -> int:
     return int(np.count_nonzero(rows.state[WEIGHT]))
 
 
+def _scan_work(p: int, n: int) -> int:
+    """The cost, in values scanned, of finding a violated row and making it a member."""
+    return p * n + 2000 + 300 * min(p, n) + 12 * p * min(p, n)
+
+
 class Tree:
     def __init__(self, rows: Rows, has_intercept: bool) -> None:
-        self._rows, self._n, self._has_intercept = rows, row_count(rows), has_intercept
+        self._rows, self._n = rows, row_count(rows)
+        self._new_set = partial(active_set.empty_set, self._n, len(rows.columns) - 1, has_intercept)
+        self._empty = self._new_set()
         self._stacks = [(np.zeros((1, self._n), np.int8), np.zeros(1))]
         self._searchers: list[Searcher] = []
         self._unsettled = [math.inf]  # bounds of the nodes that rounding left open
@@ -50,11 +57,11 @@ class Tree:
         """No model that the search has yet to see is better."""
         return float(min(*self._unsettled, *(bounds.min(initial=math.inf) for _, bounds in self._stacks)))
 
-    def jobs(self, count: int, work: int, best: float) -> list[Job]:
+    def jobs(self, count: int, work: int, best: Find) -> list[Job]:
         """Deal the nodes out like cards, so that every job gets both deep and shallow ones."""
         nodes, bounds = (np.concatenate(parts) for parts in zip(*self._stacks, strict=True))
         order = np.argsort(np.count_nonzero(nodes, axis=1), kind="stable")
-        order = order[bounds[order] < best * (1 - TIE)]
+        order = order[bounds[order] < best.objective * (1 - TIE)]
         count = min(count, order.size)
         self._stacks = [(nodes[order[k::count]], bounds[order[k::count]]) for k in range(count)] or [
             (nodes[:0], bounds[:0])
@@ -62,22 +69,22 @@ class Tree:
         if nodes.size > _MEMORY:
             return []
         while len(self._searchers) < count:
-            sets = [active_set.empty_set(self._n, len(self._rows.columns) - 1, self._has_intercept) for _ in range(3)]
-            best_point = aligned_zeros(1, sets[0].vectors.shape[1])
-            self._searchers.append(Searcher(new_state(3, self._n + 1), sets[0], sets[1], sets[2], best_point))
+            demands, point = new_state(3, self._n + 1), aligned_zeros(1, self._empty.vectors.shape[1])
+            self._searchers.append(Searcher(demands, self._empty, self._new_set(), self._new_set(), point))
         return [partial(self._explore, k, work, best) for k in range(count)]
 
-    def _explore(self, k: int, work: int, best: float) -> Find:
+    def _explore(self, k: int, work: int, best: Find) -> Find:
         (held, held_bounds), searcher, columns = self._stacks[k], self._searchers[k], self._rows.columns
-        top, scan_work = len(held), columns.size + _SCAN_OVERHEAD
+        top, scan_work = len(held), _scan_work(*columns.shape)
         nodes, bounds = np.empty((top + min(_DEPTH, 2 + work // scan_work), self._n), np.int8), np.empty(top + _DEPTH)
         nodes[:top], bounds[:top] = held, held_bounds
-        budgets = 1 + work // scan_work, max(_NODE_WORK // scan_work, 8 * min(columns.shape))
-        top, best, unsettled, scans = explore(self._rows, nodes, bounds, top, searcher, best, budgets)
+        budgets = 1 + work // scan_work, max(_NODE_WORK // scan_work, 4 * min(columns.shape))
+        searcher.best[0, : len(columns)] = best.theta
+        top, objective, unsettled, scans = explore(self._rows, nodes, bounds, top, searcher, best.objective, budgets)
         self._stacks[k] = nodes[:top], bounds[:top]
         if unsettled < math.inf:
             self._unsettled.append(unsettled)
-        return Find(best, searcher.best[0, : len(columns)].copy(), scans * self._n)
+        return Find(objective, searcher.best[0, : len(columns)].copy(), scans * self._n)
 
 
 class GroupBound:
@@ -96,24 +103,25 @@ class GroupBound:
             while done < work:
                 read, size = next(self._steps)
                 rows_read += read
-                done += read * len(self._rows.columns) + read // size * _SCAN_OVERHEAD + 1000 * _SCAN_OVERHEAD
+                done += read // size * _scan_work(len(self._rows.columns), size) + _JOB_OVERHEAD
             return Find(math.inf, np.empty(0), rows_read)
 
         return run
 
     def _passes(self) -> Iterator[tuple[int, int]]:
         """Yields the rows read and the size of the group, after each bit of work."""
-        rows, n, size = self._rows, row_count(self._rows), _FIRST_GROUP
+        rows, n, size = self._rows, row_count(self._rows), _FIRST_GROUP + 2 * len(self._rows.columns)
         shuffled = np.random.default_rng(0).permutation(n)
         while True:
             proven = 0.0
             for group in np.array_split(shuffled, -(-n // size)):
                 columns, state = new_state(len(rows.columns), group.size + 1), new_state(2, group.size + 1)
                 columns[:, : group.size], state[:, : group.size] = rows.columns[:, group], rows.state[:, group]
-                tree, best = Tree(rows._replace(columns=columns, state=state), self._has_intercept), math.inf
+                tree = Tree(rows._replace(columns=columns, state=state), self._has_intercept)
+                best = Find(math.inf, np.zeros(len(columns)))
                 while jobs := tree.jobs(1, _NODE_WORK // 8, best):
-                    best, _, rows_read = jobs[0]()
-                    yield rows_read, group.size
-                proven += min(best, tree.bound)
+                    best = jobs[0]()
+                    yield best.rows_read, group.size
+                proven += min(best.objective, tree.bound)
                 self.bound = max(self.bound, proven)
             size += size // 3

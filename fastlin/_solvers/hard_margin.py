@@ -71,12 +71,12 @@ def solve(design: DenseDesign, tol: float, max_iter: int) -> Solution:
 
         alpha = _balanced(alpha, signs[support], design.intercept)
         combined = np.einsum("ji,i", columns[:d, held], alpha)
-        progress.raise_bound(float(alpha.sum() - combined @ combined / 2))
+        progress.raise_bound(float(alpha.sum() - np.square(combined).sum() / 2))
         design.block_sums(score_rows, (theta[None, : design.p], 0.0), scores)
         margins = np.multiply(scores[0, :n], signs, out=scores[0, :n])
         least = float(margins.min())
         if least > 0:
-            progress.move_to(theta / least, float(theta[:d] @ theta[:d]) / (2 * least * least))
+            progress.move_to(theta / least, float(np.square(theta[:d]).sum()) / (2 * least * least))
         else:
             progress.move_to(theta, math.inf)
         progress.record()

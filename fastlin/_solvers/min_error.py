@@ -4,6 +4,7 @@ The search runs in rounds of jobs, and jobs learn of each other's models only be
 work, never times. So the threads and the clock decide only whether the search ends early, and nothing that it finds.
 """
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -24,6 +25,8 @@ from .conflict_tree import Find, GroupBound, Job, Tree, row_count
 
 # Work is counted in values scanned, some 15 to a nanosecond.
 _FIRST_WORK, _MOST_WORK = 1 << 21, 1 << 28
+_FIRST_SCANS = 1024  # the least work of the first annealing
+_TINY = 50  # rows that the tree tries alone first
 _SEARCHERS, _CHAINS = 8, 2
 _PROVABLE_ERRORS = 250  # with more, a proof is unlikely and annealing gets most of the time
 
@@ -34,8 +37,8 @@ def feasible_model(rows: Rows, has_intercept: bool) -> np.ndarray:
     outcome, theta = active_set.solve(rows.columns, rows.state[TARGET, :n] - rows.allowance, active, rows.limit)
     if outcome != SATISFIED:
         raise InfeasibleError(
-            f"No model keeps every row's violation within max_violation={rows.allowance:g}. Raise it: a constant "
-            "model meets 1 or more."
+            f"No model keeps every row's violation within max_violation={rows.allowance:g}. Raise it: "
+            "any value of 1 or more can be met."
         )
     return theta
 
@@ -52,13 +55,17 @@ def _claim_jobs(
 class Search:
     """`progress` holds the best θ and the bound, with weights that sum to 1."""
 
-    def __init__(self, rows: Rows, has_intercept: bool, n_threads: int, tol: float) -> None:
+    def __init__(self, rows: Rows, zero_model: np.ndarray, has_intercept: bool, n_threads: int, tol: float) -> None:
+        """`zero_model` is the θ whose scores are all 0."""
         self._rows, self._has_intercept, self._n_threads, self._n = rows, has_intercept, n_threads, row_count(rows)
-        self._feasible, self._rows_read = feasible_model(rows, has_intercept), 0
+        self._feasible, self._rows_read = zero_model if rows.allowance >= 1 else feasible_model(rows, has_intercept), 0
         self._tree, self._groups = Tree(rows, has_intercept), GroupBound(rows, has_intercept)
-        constant = float(np.bincount(rows.columns[-1] > 0, rows.state[WEIGHT]).min())
-        self.progress = Progress(self._feasible, constant, tol, 1 << 62, lambda: self._rows_read / self._n)
-        self.progress.move_to(self._feasible, 1.0)
+        negative, positive = np.bincount(rows.columns[-1] > 0, rows.state[WEIGHT]).tolist()
+        self.progress = Progress(zero_model, min(negative, positive), tol, 1 << 62, lambda: self._rows_read / self._n)
+        if has_intercept and rows.allowance >= 2:
+            self.progress.theta = np.append(zero_model[:-1], 1.0 if positive >= negative else -1.0)
+        else:
+            self.progress.move_to(self._feasible, 1.0)
         self.progress.record()
 
     @property
@@ -85,21 +92,21 @@ class Search:
 
     def _rounds(self) -> Iterator[list[Job]]:
         progress, tree, work = self.progress, self._tree, _FIRST_WORK
-        if self._n <= _PROVABLE_ERRORS:  # the smallest problems end here
-            yield tree.jobs(1, work, progress.objective)
+        if self._n <= _TINY:
+            yield tree.jobs(1, work, Find(progress.objective, progress.theta))
         terrain = survey_terrain(self._rows, self._feasible, self._has_intercept)
-        chains = [Chain(self._rows, terrain, self._has_intercept, seed) for seed in range(_CHAINS)]
-        work = max(work, min(self._rows.columns.size << 9, _MOST_WORK))
+        chains = [Chain(self._rows, terrain, seed) for seed in range(_CHAINS)]
+        work = max(work, min(self._rows.columns.size * _FIRST_SCANS, _MOST_WORK))
         yield [chain.job(work, progress.objective) for chain in chains]
-        for turn in range(1, 1 << 62):
-            best = progress.objective
-            if best * self._n <= _PROVABLE_ERRORS:
-                yield tree.jobs(_SEARCHERS, work, best) + [chain.job(work // 4, best) for chain in chains[: turn % 2]]
+        for turn in itertools.count(1):
+            best, work = Find(progress.objective, progress.theta), min(work + work // 2, _MOST_WORK)
+            if best.objective * self._n <= _PROVABLE_ERRORS:
+                annealing = [] if turn % 2 else [chains[turn // 2 % _CHAINS].job(work, best.objective)]
+                yield annealing + tree.jobs(min(2 * turn, _SEARCHERS), work, best)
             elif turn % 4:
-                yield [chain.job(work, best) for chain in chains]
+                yield [chain.job(work, best.objective) for chain in chains]
             else:
                 yield [self._groups.job(work), *tree.jobs(1, work, best)]
-            work = min(work + work // 2, _MOST_WORK)
 
 
 @cache
@@ -108,6 +115,6 @@ def compile_kernels() -> None:
     state = new_state(2, 3)
     state[TARGET, :2], state[WEIGHT, :2] = 1.0, 0.5
     rows = Rows(active_set.signed_columns(np.eye(2), np.array([-1.0, 1.0])), state, 1.0, 2.0)
-    terrain = survey_terrain(rows, feasible_model(rows, True), True)
-    for job in (*Tree(rows, True).jobs(1, 1, 1.0), Chain(rows, terrain, True, 0).job(1, 1.0)):
-        job()
+    start = Find(1.0, feasible_model(rows, True))
+    Tree(rows, True).jobs(1, 1, start)[0]()
+    Chain(rows, survey_terrain(rows, start.theta, True), 0).job(1, start.objective)()

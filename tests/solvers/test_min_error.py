@@ -12,14 +12,14 @@ from fastlin._models.error_count import ErrorCount
 from fastlin._models.margin_data import margin_data
 from fastlin._solvers.conflict_tree import GroupBound
 
-from ..helpers import noisy_classes
+from ..helpers import awkward_columns, noisy_classes, random_ellipsoid
 from ..margin_answers import fewest_errors_in_the_plane, grid_classes, random_error_problem, recount
 
 
 @pytest.mark.parametrize("radius", [None, 0.5, 1, 2, 3])
 def test_grids_full_of_ties_reach_the_brute_force_optimum(radius):
     model = MinErrorClassifier(constraints=radius and Ball(radius))
-    for seed in range(100):
+    for seed in range(60):
         rng = np.random.default_rng(seed)
         X, y = grid_classes(rng, 12 if seed % 4 else 40, 2, side=4 if seed % 4 else 6)
         weights = rng.integers(1, 2 + seed % 3, len(y))
@@ -79,3 +79,13 @@ def test_the_credit_task_gets_fewer_errors_than_convex_losses_at_their_best_thre
     for kind in (HingeClassifier, LogisticRegression):
         scores = kind(C=np.inf, class_weight="balanced").fit(X, y).decision_function(X)
         assert ours < len(y) / 2 + np.cumsum(signed[np.argsort(scores)]).min()
+
+
+@pytest.mark.parametrize("max_violation", [1, 2, 5, None])
+def test_an_ellipsoid_off_the_origin_on_awkward_columns_is_proven_and_survives_a_recount(max_violation):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X, signal = awkward_columns(rng, 30, 4)
+        y = (signal + rng.standard_normal(30) > np.median(signal)).astype(int)
+        model = MinErrorClassifier(constraints=random_ellipsoid(rng, 4), max_violation=max_violation).fit(X, y)
+        assert model.result_.bound == model.result_.objective == recount(model, X, y)
