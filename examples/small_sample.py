@@ -82,7 +82,7 @@ def main() -> None:
         parser.exit(2, f"{error}\n")
     print(
         f"{TRAIN_ROWS} training and {TEST_ROWS} test loans, half of them defaults (the positive class). "
-        f"w'Sigma w <= 1, M = {BIG_M}.\nA feature's share is its part of the sum of |coefficient| x standard deviation.",
+        f"w'Sigma w <= 1, M = {BIG_M}.\nA feature's share is its part of the total |coefficient| x standard deviation.",
         flush=True,
     )
     # On 20 rows that is sometimes the optimum, and the error rates show it.

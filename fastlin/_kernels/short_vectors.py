@@ -1,4 +1,4 @@
-"""Arithmetic on whole rows of a matrix whose width is a multiple of LANES. Such rows may be far shorter than a strip."""
+"""Arithmetic on whole rows of a matrix whose width is a multiple of LANES. They may be far shorter than a strip."""
 
 from typing import Any
 

@@ -71,6 +71,7 @@ def _fewest_errors(
     has_intercept: bool,
 ) -> tuple[np.ndarray, str]:
     """Which rows the best model found gives up, and the solver that found it."""
+    settings: dict[str, Any]
     if "SCIP" in cp.installed_solvers():
         solver, settings = "SCIP", {"scip_params": {"limits/time": _SCIP_SECONDS}}
     elif "ECOS_BB" in cp.installed_solvers():
