@@ -19,7 +19,7 @@ Call = Callable[[], Any]
 
 SIGMA = 1 / 200
 _HUGE_C = 1e10
-_SVC_ITERATIONS = 3_000_000  # it would run for hours where the margin is narrow
+_SVC_ITERATIONS = 200_000  # enough for a wide margin; on a narrow one it would run for minutes
 
 
 @cache
@@ -93,7 +93,7 @@ def clarabel(data: datasets.Data) -> Call:
 
 
 def svc(data: datasets.Data) -> Call:
-    return partial(SVC(kernel="linear", C=_HUGE_C, tol=1e-5, max_iter=_SVC_ITERATIONS).fit, *data)
+    return partial(SVC(kernel="linear", C=_HUGE_C, tol=5e-5, max_iter=_SVC_ITERATIONS).fit, *data)
 
 
 def separable(n: int, d: int, gap: float, store: Callable[[np.ndarray], Any] = np.asarray) -> datasets.Data:

@@ -33,8 +33,7 @@ def assert_same_bits(first, second):
     np.testing.assert_array_equal(first.intercept_, second.intercept_)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@parametrize_with_checks([MinErrorClassifier(time_limit=1), MinErrorClassifier(constraints=Ball(2), time_limit=1)])
+@parametrize_with_checks([MinErrorClassifier(), MinErrorClassifier(constraints=Ball(2))])
 def test_scikit_learn_checks_of_the_minimum_error(estimator, check):
     check(estimator)
 

@@ -1,7 +1,5 @@
 """The minimum-error search against brute force and general solvers."""
 
-import warnings
-
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
@@ -72,9 +70,8 @@ def test_the_bound_from_groups_is_true_and_of_use():
 
 def test_the_credit_task_gets_fewer_errors_than_convex_losses_at_their_best_threshold():
     X, y = datasets.credit_task()
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        ours = MinErrorClassifier(class_weight="balanced", time_limit=1).fit(X, y).result_.objective
+    with pytest.warns(ConvergenceWarning):  # the first round runs whatever the limit
+        ours = MinErrorClassifier(class_weight="balanced", time_limit=0).fit(X, y).result_.objective
     signed = np.where(y == 1, 0.5 / y.mean(), -0.5 / (1 - y.mean()))
     for kind in (HingeClassifier, LogisticRegression):
         scores = kind(C=np.inf, class_weight="balanced").fit(X, y).decision_function(X)
