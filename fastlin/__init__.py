@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ._models.classifiers import HingeClassifier, LogisticRegression
     from ._models.elastic_net import ElasticNet, Lasso
     from ._models.elastic_net_cv import ElasticNetCV, LassoCV
+    from ._models.hard_margin import HardMarginClassifier, NotSeparableError
+    from ._models.min_error import MinErrorClassifier
     from ._models.paths import augment_to_lasso, enet_path, lasso_path
     from ._models.quantile import QuantileRegressor
     from ._models.ridge import Ridge, RidgeCV
@@ -31,6 +33,8 @@ _NAMES = {
     "._models.classifiers": ["HingeClassifier", "LogisticRegression"],
     "._models.elastic_net": ["ElasticNet", "Lasso"],
     "._models.elastic_net_cv": ["ElasticNetCV", "LassoCV"],
+    "._models.hard_margin": ["HardMarginClassifier", "NotSeparableError"],
+    "._models.min_error": ["MinErrorClassifier"],
     "._models.paths": ["augment_to_lasso", "enet_path", "lasso_path"],
     "._models.quantile": ["QuantileRegressor"],
     "._models.ridge": ["Ridge", "RidgeCV"],

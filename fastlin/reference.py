@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 from ._models.base import LinearRegressor
 from ._models.checks import check_target, check_weights
 from ._models.classifiers import LinearClassifier
+from ._models.hard_margin import HardMarginClassifier
+from ._models.min_error import MinErrorClassifier
 from ._pipeline import final_step
 from ._reference.classifiers import check_classifier
 from ._reference.conic import Report
+from ._reference.margin import check_hard_margin, check_min_error
 from ._reference.regressors import check_regressor
 
 __all__ = ["Report", "check"]
@@ -19,6 +22,8 @@ __all__ = ["Report", "check"]
 _CHECKS = {
     LinearClassifier: check_classifier,
     LinearRegressor: check_regressor,
+    HardMarginClassifier: check_hard_margin,
+    MinErrorClassifier: check_min_error,
 }
 
 

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from .jit import helper, kernel
-from .simd import _MASK, INT64, STRIP, absolute, load, maximum, splat, store, total, where
+from .simd import INT64, MASK, STRIP, absolute, load, maximum, splat, store, total, where
 from .sweep import Workspace, state_sweep
 
 CURRENT, INITIAL, SCORE = range(3)  # the per-row state: y·D, y·D₁ and g(x)
@@ -29,9 +29,9 @@ def _among(typing: Any, rows: Any, start: Any) -> Any:
         words = context.make_array(rows)(context, builder, arguments[0]).data
         strips = builder.bitcast(words, ir.IntType(STRIP).as_pointer())
         bits = builder.load(builder.gep(strips, [builder.udiv(arguments[1], INT64(STRIP))]))
-        return builder.bitcast(bits, _MASK.vector)
+        return builder.bitcast(bits, MASK.vector)
 
-    return _MASK(rows, types.intp), lower
+    return MASK(rows, types.intp), lower
 
 
 @kernel

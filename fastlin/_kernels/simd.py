@@ -39,7 +39,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _STRIP = _VectorType("fastlin_strip", DOUBLE)
-_MASK = _VectorType("fastlin_mask", ir.IntType(1))
+MASK = _VectorType("fastlin_mask", ir.IntType(1))
 
 
 def call_llvm(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
@@ -120,7 +120,7 @@ for _name, _instruction in (("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), (
     _define_operator(getattr(operator, _name), _STRIP, _arithmetic(_instruction))
     _define_operator(getattr(operator, f"i{_name}"), _STRIP, _arithmetic(_instruction))
 for _name, _symbol in (("lt", "<"), ("gt", ">"), ("eq", "==")):
-    _define_operator(getattr(operator, _name), _MASK, _comparison(_symbol))
+    _define_operator(getattr(operator, _name), MASK, _comparison(_symbol))
 
 
 @intrinsic

@@ -32,7 +32,7 @@ class Workspace(NamedTuple):
 
 
 @intrinsic
-def _fetch_add(typing: Any, counters: Any, which: Any, amount: Any) -> Any:
+def fetch_add(typing: Any, counters: Any, which: Any, amount: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = context.make_array(counters)(context, builder, arguments[0]).data
         return builder.atomic_rmw("add", builder.gep(first, [arguments[1]]), arguments[2], "acq_rel")
@@ -59,7 +59,7 @@ def _loop(
     """Work on blocks until none is left. Then check up to `patience` times whether all of them are done."""
     tile_rows = work.tile.shape[1] - LANES
     while True:
-        block = _fetch_add(counters, _CLAIMED, 1)
+        block = fetch_add(counters, _CLAIMED, 1)
         if block >= stop_block:
             break
         out = sums[block]
@@ -69,8 +69,8 @@ def _loop(
             if _reads_x:
                 load_tile(source, start, count, work.tile, work.ahead)
             _body(work, state, start, count, start + count == stop, out, arguments)
-        _fetch_add(counters, _DONE, 1)
-    while patience > 0 and _fetch_add(counters, _DONE, 0) < stop_block:
+        fetch_add(counters, _DONE, 1)
+    while patience > 0 and fetch_add(counters, _DONE, 0) < stop_block:
         patience -= 1
     return patience > 0
 

@@ -94,7 +94,7 @@ def penalty(w: cp.Expression, l1_ratio: float, factors: np.ndarray | float = 1.0
     return l1 if l1_ratio == 1 else ridge if l1_ratio == 0 else l1_ratio * l1 + (1 - l1_ratio) * ridge
 
 
-def _solve(problem: cp.Problem, model: Unknowns, constraints: tuple[Constraint, ...]) -> tuple[float, str, float]:
+def solve_conic(problem: cp.Problem, model: Unknowns, constraints: tuple[Constraint, ...]) -> tuple[float, str, float]:
     """The lowest objective found (infinity if the set is empty), by which solver, and in how many seconds."""
     found = []
     for solver, settings in _SOLVERS.items():
@@ -137,7 +137,7 @@ def compare(
     caps = [constraint.terms(features) for constraint in constraints if isinstance(constraint, MaxShare)]
     # Conic solvers are most accurate when each row's cost is near 1.
     problems = (cp.Problem(cp.Minimize(n * objective), convex + piece) for piece in _pieces(caps, w, rows, limits))
-    found = [_solve(problem, unknowns, constraints) for problem in problems]
+    found = [solve_conic(problem, unknowns, constraints) for problem in problems]
     (total, solver, _), seconds = min(found), sum(seconds for _, _, seconds in found)
 
     unknowns.set(coef, float(np.ravel(estimator.intercept_)[0]))

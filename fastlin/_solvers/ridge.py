@@ -1,7 +1,8 @@
 """Minimise Σℓr² + α‖w‖².
 
 The normal equations are fastest but square the condition number, so they are used only where their own estimate
-of it leaves eight digits, at once or after one refinement against X. Otherwise X is reduced to a triangle by Householder reflections, a block at a time.
+of it leaves eight digits, at once or after one refinement against X.
+Otherwise X is reduced to a triangle by Householder reflections, a block at a time.
 """
 
 from typing import NamedTuple
