@@ -6,11 +6,19 @@ import sys
 import tempfile
 
 _DATA = "import numpy as np; rng = np.random.default_rng(0); X = rng.random((200_000, 9)); "
-_CLASSES = _DATA + "y = X[:, 0] > rng.random(len(X)); "
+_NOISY, _CLEAN = "y = X[:, 0] > rng.random(len(X)); ", "y = X[:, 0] > 0.5; "
+_WORDS = "words = rng.integers(2**63, size=(len(X), 16), dtype=np.uint64); "
+_LINEAR = ("LogisticRegression", "HingeClassifier", "QuantileRegressor", "RidgeCV", "LassoCV")
+_LABELS = dict.fromkeys([*_LINEAR, "AdaBoostClassifier"], _NOISY) | {
+    "HardMarginClassifier": _CLEAN,
+    "MinErrorClassifier": f"X = X[:60]; {_NOISY}",
+}
 
 FIRST_CALLS = {
-    name: (f"{_CLASSES}model = fastlin.{name}()", "model.fit(X, y)")
-    for name in ("LogisticRegression", "HingeClassifier", "QuantileRegressor", "RidgeCV", "LassoCV")
+    name: (f"{_DATA}{labels}model = fastlin.{name}()", "model.fit(X, y)") for name, labels in _LABELS.items()
+} | {
+    "GF2Hash": (f"{_DATA}{_WORDS}kind = fastlin.GF2Hash", "kind(1024, 64).hash_words(words)"),
+    "HashIndex": (f"{_DATA}{_WORDS}kind = fastlin.HashIndex", "kind(words, 1024).lookup(words)"),
 }
 
 

@@ -2,31 +2,23 @@
 
 import argparse
 import timeit
+import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.exceptions import ConvergenceWarning
 
 import fastlin
-from loans import Split, bundled_loans, credit_task
+from bank_model import preparation, show_bank_model, show_three_limits
+from figures import save_figure
+from loans import Split, bundled_loans, kaggle_splits
 
 
-def prepared_loans() -> Split:
-    """The bundled loans, with numbers imputed and standardised, and categories as dummies."""
-    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
-    dummies = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=20, sparse_output=False)
-    preparation = make_column_transformer(
-        (numbers, make_column_selector(dtype_include="number")),
-        (dummies, make_column_selector(dtype_exclude="number")),
-        verbose_feature_names_out=False,
-    ).set_output(transform="pandas")
-    split = bundled_loans()
-    train = preparation.fit_transform(split.X_train)
-    return split._replace(X_train=train, X_test=preparation.transform(split.X_test))
+def prepared(split: Split) -> Split:
+    steps = preparation().fit(split.X_train)
+    return split._replace(X_train=steps.transform(split.X_train), X_test=steps.transform(split.X_test))
 
 
 def fit_and_test(model: Any, split: Split) -> tuple[dict[str, str], float]:
@@ -82,14 +74,30 @@ def show_boosting(split: Split) -> None:
     )
 
 
+def draw_descents(split: Split, settings: dict[str, Any], left: Any, right: Any) -> None:
+    models = {"Newton": fastlin.LogisticRegression(**settings)}
+    models |= {name: fastlin.LogisticRegression(solver=name, **settings) for name in ("pgd", "fista", "frank-wolfe")}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the figure shows where each ends
+        for model in models.values():
+            model.fit(split.X_train, split.y_train)
+    fastlin.plot.convergence(models, show="objective", ax=left).set_ylim(top=0.72)
+    fastlin.plot.convergence(models, ax=right)
+
+
+def draw_bank_model(model: Any, raw: Split, left: Any, right: Any) -> None:
+    fastlin.plot.coefficients(model, top=15, ax=left)
+    fastlin.plot.roc({"test rows": model}, raw.X_test, raw.y_test, ax=right)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", nargs="?", help="Kaggle's cs-training.csv, plain or gzipped: run the credit task")
     path = parser.parse_args().path
     try:
-        split = prepared_loans() if path is None else credit_task(path)
+        raw, split = (bundled_loans(), None) if path is None else kaggle_splits(path)
     except (OSError, ValueError) as error:
         parser.exit(2, f"{error}\n")
+    split = split or prepared(raw)
     print(
         f"{len(split.X_train):,} training and {len(split.X_test):,} test loans, {split.X_train.shape[1]} features.\n"
         "Positive class: default. Balanced class weights, no penalty, coefficients within Ball(1).\n"
@@ -101,8 +109,12 @@ def main() -> None:
     outcomes = {name: describe(model, split) for name, model in models.items()}
     print(pd.DataFrame({name: figures for name, (figures, _) in outcomes.items()}).to_string())
     show_boosting(split)
-    if not all(is_confirmed for _, is_confirmed in outcomes.values()):
-        parser.exit(1, "A model was not confirmed.\n")
+    shipped = show_bank_model(raw)
+    meets_limits = path is None or show_three_limits(split)
+    save_figure("credit-descent", partial(draw_descents, split, settings), panels=2)
+    save_figure("credit-bank-model", partial(draw_bank_model, shipped, raw), panels=2)
+    if not (meets_limits and all(is_confirmed for _, is_confirmed in outcomes.values())):
+        parser.exit(1, "A model was not confirmed, or missed a limit.\n")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 
 import fastlin
+from figures import save_figure
 
 DRAWS = 100
 
@@ -76,6 +77,8 @@ def main() -> None:
     )
 
     compare_with_theory(words[first], n_bits, hasher.code_bits)
+    if len(first) > 1:
+        save_figure("fingerprints", lambda ax: fastlin.plot.collisions(words, n_bits, ax=ax))
 
 
 if __name__ == "__main__":

@@ -38,10 +38,14 @@ class Split(NamedTuple):
     y_test: pd.Series
 
 
+def held_out(X: pd.DataFrame, y: pd.Series) -> Split:
+    return Split(*train_test_split(X, y, test_size=0.3, stratify=y, random_state=0))
+
+
 def bundled_loans() -> Split:
     loans = pd.read_csv(BUNDLED)
     defaulted = (loans.pop("Status") == "bad").astype(int)
-    return Split(*train_test_split(loans, defaulted, test_size=0.3, stratify=defaulted, random_state=0))
+    return held_out(loans, defaulted)
 
 
 def read_kaggle(path: str | Path) -> tuple[pd.DataFrame, pd.Series]:
@@ -88,5 +92,12 @@ def capped(split: Split, features: list[str]) -> Split:
     return split._replace(X_train=train, X_test=test)
 
 
+def kaggle_splits(path: str | Path) -> tuple[Split, Split]:
+    """All rows and columns as they are, and the credit task."""
+    X, y = read_kaggle(path)
+    task = capped(task_rows(X, y), TASK_FEATURES)
+    return held_out(X, y), task
+
+
 def credit_task(path: str | Path) -> Split:
-    return capped(task_rows(*read_kaggle(path)), TASK_FEATURES)
+    return kaggle_splits(path)[1]

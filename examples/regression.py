@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fastlin
+from figures import save_figure
 from regression_data import SONG_TEST_ROWS, SONG_TRAIN_ROWS, diamonds, read_songs
 
 EXPANDED, LIGHTGBM = "the same on 1,000 RBF features", "LightGBM, L1 objective"
@@ -49,6 +51,14 @@ def compare(split: list[Any], gamma: float) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=["test MAE", "seconds", "proof"])
 
 
+def draw_lasso(X: Any, y: Any, left: Any, right: Any) -> None:
+    """Which features matter, in the order that the lasso takes them up."""
+    scaled = StandardScaler().fit_transform(X)
+    alphas, coefs, _ = fastlin.lasso_path(scaled, y, fit_intercept=True)
+    fastlin.plot.path(alphas, coefs, getattr(X, "columns", None), ax=left)
+    fastlin.plot.cv_curve(fastlin.LassoCV(rule="1se").fit(scaled, y), ax=right)
+
+
 def song_split(path: str) -> list[np.ndarray]:
     """The official split, which keeps each artist on one side."""
     X, y = read_songs(path)
@@ -71,6 +81,7 @@ def main() -> None:
     table = compare(split, gamma=0.03 * 9 / split[0].shape[1])
     print(table.to_string(float_format="{:.3f}".format))
     errors = table["test MAE"]
+    save_figure("regression", partial(draw_lasso, split[0], split[2]), panels=2)
     if LIGHTGBM in errors:
         print(f"\nThe expanded model's error is {errors[EXPANDED] / errors[LIGHTGBM]:.3f} times LightGBM's.")
     if path is not None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fastlin
+from figures import save_figure
 from loans import Split, bundled_loans, capped, credit_task
 
 TRAIN_ROWS, TEST_ROWS, SAMPLES = 20, 30, 30
@@ -34,18 +35,21 @@ def balanced_sample(X: pd.DataFrame, y: pd.Series, size: int, seed: int) -> tupl
     return X.iloc[rows], y.iloc[rows]
 
 
+def both_models(X: pd.DataFrame, y: pd.Series, sigma: float) -> dict[str, Any]:
+    ellipsoid = fastlin.Ellipsoid(sigma * np.eye(X.shape[1]))
+    return {
+        "min. error": fastlin.MinErrorClassifier(constraints=ellipsoid, max_violation=BIG_M).fit(X, y),
+        "hinge": fastlin.HingeClassifier(C=np.inf, constraints=ellipsoid).fit(X, y),
+    }
+
+
 def compare(split: Split, features: list[str], sigma: float, seed: int) -> pd.DataFrame:
     """Both models' figures on one sample, a column for each."""
     X, y = balanced_sample(split.X_train[features], split.y_train, TRAIN_ROWS, seed)
     X_test, y_test = balanced_sample(split.X_test[features], split.y_test, TEST_ROWS, seed)
-    ellipsoid = fastlin.Ellipsoid(sigma * np.eye(len(features)))
-    models = {
-        "min. error": fastlin.MinErrorClassifier(constraints=ellipsoid, max_violation=BIG_M),
-        "hinge": fastlin.HingeClassifier(C=np.inf, constraints=ellipsoid),
-    }
     columns = {}
-    for name, model in models.items():
-        violations = 1 - (2 * y.to_numpy() - 1) * model.fit(X, y).decision_function(X)
+    for name, model in both_models(X, y, sigma).items():
+        violations = 1 - (2 * y.to_numpy() - 1) * model.decision_function(X)
         columns[name] = {
             "margin violations": np.sum(violations > _ON_THE_MARGIN),
             "their total size": violations.clip(0).sum(),
@@ -89,6 +93,8 @@ def main() -> None:
     warnings.filterwarnings("ignore", "The optimal model predicts one class")
     for features in (pair, list(split.X_train)):
         print(report(split, features), flush=True)
+    X, y = balanced_sample(split.X_train[pair], split.y_train, TRAIN_ROWS, 0)
+    save_figure("small-sample", lambda ax: fastlin.plot.boundaries(both_models(X, y, SIGMAS["I/200"]), X, y, ax=ax))
 
 
 if __name__ == "__main__":

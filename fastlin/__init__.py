@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import reference
+    from . import plot, reference
     from ._hashing.bits import pack_bits, unpack_bits
     from ._hashing.index import HashIndex, unique_rows
     from ._hashing.linear_hash import GF2Hash, code_bits_needed
+    from ._inference import inference, refit_intercept
     from ._models.bayesian import BayesianRidge
     from ._models.boosting import AdaBoostClassifier
     from ._models.classifiers import HingeClassifier, LogisticRegression
@@ -22,12 +23,14 @@ if TYPE_CHECKING:
     from ._problem.linear_constraints import CoefBounds, CoefConstraint, MaxShare
     from ._problem.result import Result
     from ._report import evaluate, summary
+    from ._storage import load, save
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _NAMES = {
     "._hashing.bits": ["pack_bits", "unpack_bits"],
     "._hashing.index": ["HashIndex", "unique_rows"],
     "._hashing.linear_hash": ["GF2Hash", "code_bits_needed"],
+    "._inference": ["inference", "refit_intercept"],
     "._models.bayesian": ["BayesianRidge"],
     "._models.boosting": ["AdaBoostClassifier"],
     "._models.classifiers": ["HingeClassifier", "LogisticRegression"],
@@ -42,9 +45,10 @@ _NAMES = {
     "._problem.linear_constraints": ["CoefBounds", "CoefConstraint", "MaxShare"],
     "._problem.result": ["Result"],
     "._report": ["evaluate", "summary"],
+    "._storage": ["load", "save"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
-_EXTRAS = ["reference"]  # modules that need optional packages, and so stay out of __all__
+_EXTRAS = ["plot", "reference"]  # modules that need optional packages, and so stay out of __all__
 
 __all__ = sorted(_HOMES)
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -36,3 +37,8 @@ def feature_names(model: Any) -> list[str]:
         except AttributeError:  # a step that does not name its output
             names = None
     return [f"x{j}" for j in range(estimator.n_features_in_)] if names is None else list(names)
+
+
+def title(estimator: Any) -> str | None:
+    """What heads a classifier's reports."""
+    return f"positive class: {estimator.classes_.tolist()[1]!r}" if is_classifier(estimator) else None

@@ -10,12 +10,8 @@ from sklearn.base import is_classifier
 
 from ._design.dense import ALL_ROWS
 from ._models.checks import check_target, check_weights, match_classes, numeric_target
-from ._pipeline import feature_names, final_step, split
+from ._pipeline import feature_names, final_step, split, title
 from ._problem.features import Features
-
-
-def _title(estimator: Any) -> str | None:
-    return f"positive class: {estimator.classes_.tolist()[1]!r}" if is_classifier(estimator) else None
 
 
 def evaluate(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> pd.Series:
@@ -53,7 +49,7 @@ def evaluate(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None =
         figures.update(auc=metrics.auc(false_rate, true_rate), ks=np.abs(true_rate - false_rate).max())
     if hasattr(estimator, "predict_proba"):
         figures["brier"] = mean((estimator.predict_proba(X)[kept, 1] - positive) ** 2)
-    return pd.Series(figures, name=_title(estimator))
+    return pd.Series(figures, name=title(estimator))
 
 
 def _shares(sizes: np.ndarray) -> np.ndarray:
@@ -81,4 +77,4 @@ def summary(model: Any) -> pd.DataFrame:
         "binding": [", ".join(dict.fromkeys(kind for kind, binds in held if binds[j])) for j in range(coef.size)],
     }
     index = pd.Index(feature_names(model), name="feature")
-    return pd.DataFrame(columns, index=index).rename_axis(columns=_title(estimator))
+    return pd.DataFrame(columns, index=index).rename_axis(columns=title(estimator))

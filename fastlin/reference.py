@@ -34,8 +34,10 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
     """
     estimator, X = final_step(model, X)
     check_family = next((check for family, check in _CHECKS.items() if isinstance(estimator, family)), None)
-    if check_family is None:
-        raise TypeError(f"check needs a fastlin model that has a result_, not {type(estimator).__name__}.")
+    if check_family is None or not hasattr(estimator, "result_"):
+        raise TypeError(
+            f"check needs a fastlin model that has a result_, which this {type(estimator).__name__} has not."
+        )
     n = len(estimator.predict(X))  # which checks X's names and values
     rows, weights = check_weights(sample_weight, n)
     kept = rows if rows.size else slice(None)

@@ -43,6 +43,9 @@ def test_credit_example_on_the_credit_task(tmp_path):
     output = run_example("credit.py", kaggle_path(), folder=tmp_path)
     assert figures(output, "objective")[:2] == ["0.623007804", "0.825228266"]
     assert figures(output, "test AUC")[:2] == ["0.780", "0.776"]
+    assert float(figures(output, "bank model's test AUC")[0].rstrip(",")) > 0.85
+    assert "Three limits at once" in output  # the example fails unless it meets them
+    assert sorted(path.name for path in tmp_path.glob("figures/*")) == ["credit-bank-model.png", "credit-descent.png"]
 
 
 def test_credit_example_names_a_missing_file(tmp_path):
