@@ -59,7 +59,7 @@ def test_speed(benchmark, suite, name, contender):
             facts["seconds"] = first
             benchmark.pedantic(int)
         else:
-            benchmark.pedantic(call, rounds=max(3 if contender != OURS else 9, min(200, int(_BUDGET / first))))
+            benchmark.pedantic(call, rounds=max(9 if contender == OURS and first < 1 else 3, min(200, int(_BUDGET / first))))
         if contender == OURS:
             facts["peak_bytes"] = peak_bytes(call)
             facts["accesses"] = getattr(getattr(answer, "result_", None), "accesses", None)
