@@ -19,7 +19,7 @@ class Result:
     objective : the objective at the returned model.
     bound : a proven lower bound on the optimum, up to rounding; 0 if nothing better is known.
     gap : (objective − bound) / max(objective, 1e-6 × the constant model's objective).
-    status : "optimal" when gap ≤ tol; else "iteration_limit", "stalled" or "separated".
+    status : "optimal" when gap ≤ tol; else "iteration_limit", "time_limit", "stalled" or "separated".
     accesses : rows read by the kernels, divided by the number of rows.
     history : a structured array of "accesses", "objective" and "gap", at the start and after each iteration.
     """
