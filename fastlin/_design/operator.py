@@ -1,5 +1,6 @@
 """A compressed X as an operator, for problems too wide for any d × d matrix. Nothing here is centred."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +12,7 @@ from .._kernels.coordinates import add_columns, column_moments
 from .._kernels.jit import Kernel
 from .dense import linear_scores
 from .sparse_table import SparseTable
+from .survey import LARGEST_SPREAD, check_range
 from .table import Table
 from .threads import map_in_order
 
@@ -103,10 +105,28 @@ class Operator:
     def some_columns(self, picked: np.ndarray) -> Any:
         return sparse.csc_array(self._table.csc[:, np.arange(self._table.shape[1])[self.used][picked]])
 
+    def some_rows(self, picked: np.ndarray) -> Any:
+        return self._table.csr[picked]
+
     def share(self, picked: np.ndarray) -> float:
         """Of the stored values, in these lines."""
         starts = self.lines.starts
         return float((starts[picked + 1] - starts[picked]).sum()) / max(self.lines.values.size, 1)
+
+    def survey(self, shares: np.ndarray, names: Sequence[Any] | None) -> np.ndarray:
+        """The moments under weights that sum to 1, from an uncounted read that checks X."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            moments = self.moments(shares)
+            if not moments[1].max(initial=0.0) < LARGEST_SPREAD**2:
+                check_range(self._table._replace(names=names), self.in_all_columns(np.sqrt(moments[1])))
+        self.accesses -= 1
+        return moments
+
+    def std(self, moments: np.ndarray) -> np.ndarray:
+        """Of all the columns, from their survey."""
+        variances = np.square(moments[0])
+        np.subtract(moments[1], variances, out=variances)
+        return self.in_all_columns(np.sqrt(np.abs(variances, out=variances), out=variances))
 
     def bend(self, weights: np.ndarray, vector: np.ndarray, shift: float) -> np.ndarray:
         """Xᵀ diag(weights) (X·vector − shift), where X is held by rows."""

@@ -83,13 +83,17 @@ def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__") and hasattr(X, "npartitions")
 
 
+def refuse_dask(X: Any) -> None:
+    if is_dask(X):
+        raise TypeError("This needs all rows of X in memory, not a Dask collection. Pass X.compute(), or a sample.")
+
+
 def as_table(X: Any) -> Table:
     if sparse.issparse(X):
         from .sparse_table import from_sparse  # which builds on this module
 
         return from_sparse(X)
-    if is_dask(X):
-        raise TypeError("This needs all rows of X in memory, not a Dask collection. Pass X.compute(), or a sample.")
+    refuse_dask(X)
     if not hasattr(X, "columns"):
         return from_matrix(_matrix(X, None), None)
     names = list(X.columns)

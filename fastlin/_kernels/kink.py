@@ -11,7 +11,7 @@ import numpy as np
 from .jit import inlined
 from .products import add_gradient, add_gram, scores
 from .simd import STRIP, Strip, absolute, largest, load, maximum, minimum, splat, store, total, where
-from .sweep import CURVATURE, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, state_sweep, tile_sweep
+from .sweep import CURVATURE, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, read_only, state_sweep, tile_sweep
 
 RESIDUAL, MULTIPLIER, MOVE = range(2, 5)  # more fields of the state; MOVE is a change in the row's score
 FIELDS = 5
@@ -94,6 +94,7 @@ def _add_line_sums(state: np.ndarray, start: int, count: int, sums: np.ndarray, 
     sums[SCALARS, BEND] += total(bend) / h
 
 
+@read_only
 @state_sweep
 def line_sums(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, line: Any
@@ -132,6 +133,7 @@ def mark_near(
     sums[SCALARS, 0] += marked
 
 
+@read_only
 @state_sweep
 def intercept_room(
     work: Workspace, state: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any

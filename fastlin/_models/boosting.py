@@ -22,7 +22,7 @@ from .._design.columns import DenseColumns
 from .._design.dense import ALL_ROWS
 from .._design.distribution import Distribution
 from .._design.sparse_table import SparseTable
-from .._design.table import as_table, is_dask
+from .._design.table import as_table, refuse_dask
 from .._design.threads import thread_count
 from .._design.votes import get_votes, step_scores, table_votes, weighted_votes
 from .._kernels.votes import BYTE
@@ -91,7 +91,8 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         """Fit to two classes. A sample weight of k counts as k copies of the row."""
         self._check_parameters()
         pool, n_threads = check_pool(self.pool), thread_count(self.n_jobs)
-        table = None if isinstance(pool, list) and not is_dask(X) else as_table(X)
+        refuse_dask(X)
+        table = None if isinstance(pool, list) else as_table(X)
         n = count_rows(X) if table is None else table.n
         rows, weights = check_weights(sample_weight, n)
         classes, positive = encode_labels(check_target(y, n), rows)

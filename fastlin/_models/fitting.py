@@ -12,7 +12,7 @@ from .._design.dense import Crew, DenseDesign
 from .._design.operator import Operator
 from .._design.remote import RemoteTable, open_design
 from .._design.sparse_table import compress
-from .._design.survey import LARGEST_SPREAD, Columns, check_range, median_row, survey
+from .._design.survey import Columns, check_range, median_row, survey
 from .._design.table import Table
 from .._design.threads import serial_blas
 from .._problem.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
@@ -24,10 +24,10 @@ from .._problem.problem import MAX_DIMENSION, Problem
 from .._problem.regulariser import Regulariser
 from .._problem.result import Progress, Result
 from .._problem.row_losses import Kink, Loss
-from .._solvers.large import column_std, solve_large
+from .._solvers.large import solve_large
 from .._solvers.sign_search import refuse_idle_columns, search_signs
 from .._solvers.wide import by_columns, poser, solve_wide
-from .large import is_large, refuse_large
+from .large import is_large, refuse_large, sample_shares
 
 _NEGLIGIBLE = 1e-13
 
@@ -152,11 +152,7 @@ def _fit_large(task: Task, method: Method) -> Fit:
     assert method.row_loss is not None
     table = compress(task.table).only(task.rows)
     X, loss = Operator(table, not task.l1, task.n_threads), method.row_loss(*task.state[:2, : table.n])
-    with np.errstate(invalid="ignore", over="ignore"):
-        moments = X.moments(loss.weights * np.where(loss.targets > 0, *task.class_factors[::-1]))
-        if not moments[1].max(initial=0.0) < LARGEST_SPREAD**2:
-            check_range(table._replace(names=task.table.names), X.in_all_columns(np.sqrt(moments[1])))
-    X.accesses = 0.0
+    std = X.std(X.survey(sample_shares(task.state, table.n, task.class_factors), task.table.names))
     if isinstance(loss, Kink) and task.l1:  # a linear program, which only exact steps can finish
         pose = poser(task.state, task.intercept, Crew(0, task.n_threads), partial(_pose, task, method))
         _, progress, in_columns = by_columns(
@@ -168,7 +164,7 @@ def _fit_large(task: Task, method: Method) -> Fit:
         progress = solve_large(problem, task.constant_fit, method.tol, method.max_iter)
         coef = X.in_all_columns(progress.theta[:-1])
     intercept = float(progress.theta[-1] + task.offset) if task.intercept else 0.0
-    return Fit(coef, intercept, progress.result(), progress.iterations, column_std(X, moments))
+    return Fit(coef, intercept, progress.result(), progress.iterations, std)
 
 
 def _in_user_units(

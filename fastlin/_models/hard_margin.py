@@ -11,15 +11,22 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
-from .._design.table import name_columns
+from .._design.operator import Operator
+from .._design.sparse_table import SparseTable, compress
+from .._design.table import Table, name_columns
+from .._design.threads import serial_blas, thread_count
 from .._kernels.sweep import TARGET
 from .._problem.constraints import InfeasibleError
-from .._solvers import hard_margin
+from .._solvers import hard_margin, large_margin
 from .base import BinaryClassifier, LinearModel
 from .checks import check_limits
-from .margin_data import MarginData, margin_data
+from .large import is_large, sample_shares
+from .margin_data import margin_classes, margin_data
+from .training import Classes
 
 _SAME_POINT = 1e-9  # of a column's range
+
+_Solved = tuple[hard_margin.Solution, np.ndarray, np.ndarray, np.ndarray]  # then the columns' centres, std and ranges
 
 
 class NotSeparableError(InfeasibleError):
@@ -79,25 +86,25 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to two classes. Rows of weight 0 are left out, and other weights change nothing."""
         check_limits(self.fit_intercept, self.tol, self.max_iter)
-        data = margin_data(self, X, y, sample_weight)
-        design = data.design
-        picked, alpha, progress = hard_margin.solve(design, self.tol, self.max_iter)
+        data = margin_classes(self, X, y, sample_weight)
+        solve = self._solve_large if is_large(data.table, data.rows.size or data.table.n) else self._solve
+        (picked, alpha, progress), centre, std, sizes = solve(data)
         order = np.argsort(picked)
         order = order[alpha[order] > 0]
-        picked, signed_alpha = picked[order], (alpha * design.state[TARGET, picked])[order]
-        rows = design.rows[picked] if design.rows.size else picked
+        picked, signed_alpha = picked[order], (alpha * data.state[TARGET, picked])[order]
+        rows = data.rows[picked] if data.rows.size else picked
         if progress is None:
-            raise _refusal(data, rows, signed_alpha)
+            raise _refusal(data.table, rows, signed_alpha, bool(self.fit_intercept), centre, sizes)
 
         validate_data(self, X, skip_check_array=True)
         coef = progress.theta[:-1]
-        self.classes_, self.coef_ = data.classes, coef[None]
-        self.intercept_ = np.array([progress.theta[-1] - np.einsum("j,j", coef, design.centre)])
+        self.classes_, self.coef_ = data.labels, coef[None]
+        self.intercept_ = np.array([progress.theta[-1] - np.einsum("j,j", coef, centre)])
         self.support_, self.dual_coef_ = rows, signed_alpha[None]
         self.margin_ = 1 / math.sqrt(np.einsum("j,j", coef, coef)) if coef.any() else math.inf
         result, self.n_iter_ = progress.result(), progress.iterations
         self.result_ = result if result.objective < math.inf else replace(result, gap=math.inf)
-        self.feature_std_, self.binding_constraints_ = data.columns.std[: design.d], ()
+        self.feature_std_, self.binding_constraints_ = std, ()
         if self.result_.status != "optimal":
             remedy = (
                 "Rounding prevents a closer proof: rescale the columns"
@@ -108,16 +115,33 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             warnings.warn(f"The fit ended with {state}. {remedy}.", ConvergenceWarning, stacklevel=2)
         return self
 
+    def _solve(self, data: Classes) -> _Solved:
+        design, columns, *_ = margin_data(self, data)
+        solution = hard_margin.solve(design, self.tol, self.max_iter)
+        return solution, design.centre, columns.std[: design.d], columns.reach[: design.d]
 
-def _refusal(data: MarginData, rows: np.ndarray, signed_alpha: np.ndarray) -> ValueError:
+    def _solve_large(self, data: Classes) -> _Solved:
+        X = Operator(compress(data.table).only(data.rows), True, thread_count(self.n_jobs))
+        with serial_blas(X.d):
+            moments = X.survey(sample_shares(data.state, X.n, data.weighing.undone()), data.table.names)
+            signs, intercept = data.state[TARGET, : X.n], bool(self.fit_intercept)
+            solution = large_margin.solve(X, signs, intercept, self.tol, self.max_iter)
+        return solution, np.zeros(X.d), X.std(moments), np.sqrt(moments[1] * X.n)
+
+
+def _refusal(
+    table: Table, rows: np.ndarray, signed_alpha: np.ndarray, intercept: bool, centre: np.ndarray, sizes: np.ndarray
+) -> ValueError:
     """The proof of overlap, once it has been checked in every column's own units."""
-    design = data.design
-    signed = signed_alpha * ((1 + design.intercept) / np.abs(signed_alpha).sum())
-    apart = np.abs(np.einsum("i,ij", signed, design.table.take(rows) - design.centre))
-    if (unresolved := np.flatnonzero(~(apart <= _SAME_POINT * data.columns.reach[: design.d]))).size:
+    signed = signed_alpha * ((1 + intercept) / np.abs(signed_alpha).sum())
+    if isinstance(table, SparseTable):
+        apart = np.abs(signed @ table.csr[rows] - signed.sum() * centre)
+    else:
+        apart = np.abs(np.einsum("i,ij", signed, table.take(rows) - centre))
+    if (unresolved := np.flatnonzero(~(apart <= _SAME_POINT * sizes))).size:
         return ValueError(
             f"Rounding hides whether the classes can be separated: the other columns are too much larger than "
-            f"{name_columns(unresolved, design.table.names)}. Rescale the columns first."
+            f"{name_columns(unresolved, table.names)}. Rescale the columns first."
         )
     shown = ", ".join(map(str, rows[:10])) + ", ..." * (rows.size > 10)
     message = (

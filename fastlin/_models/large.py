@@ -5,6 +5,7 @@ import numpy as np
 from .._design.observations import Observations
 from .._design.sparse_table import SparseTable
 from .._design.table import Table
+from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.problem import MAX_DIMENSION
 
 MOST_GRAM_COLUMNS = 500  # of a sparse X, where a fit has the choice
@@ -30,6 +31,12 @@ def refuse_large(table: Table, n: int, what: str, remedy: str) -> None:
             f"X has shape {table.shape}, but {what} needs a d × d matrix, and so supports at most {MAX_DIMENSION} "
             f"columns. {remedy}"
         )
+
+
+def sample_shares(state: np.ndarray, n: int, class_factors: tuple[float, float]) -> np.ndarray:
+    """The state's weights, with the class weights undone."""
+    negative, positive = class_factors
+    return state[WEIGHT, :n] * np.where(state[TARGET, :n] > 0, positive, negative)
 
 
 def needs_operator(data: Observations, alphas: float | np.ndarray | None = None) -> bool:

@@ -21,7 +21,7 @@ from .._solvers.min_error import Search, compile_kernels
 from .base import BinaryClassifier, LinearModel
 from .checks import check_limits, is_number, require
 from .error_count import ErrorCount
-from .margin_data import margin_data
+from .margin_data import margin_classes, margin_data
 
 _BINDING = 1e-6
 _WHOLE = 1e-13
@@ -81,7 +81,7 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         max_violation, seconds = _limit("max_violation", self.max_violation), _limit("time_limit", self.time_limit)
         compile_kernels()
         deadline = time.perf_counter() + seconds
-        data = margin_data(self, X, y, sample_weight)
+        data = margin_data(self, margin_classes(self, X, y, sample_weight))
         design, total = data.design, data.total_weight
 
         with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:

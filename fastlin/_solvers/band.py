@@ -4,7 +4,7 @@ A row far from the kink adds a linear term, so such rows can be parked in one af
 never exceeds their true loss: bounds found with parked rows hold for the whole problem, objectives do not.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Band:
         self.h, self.band_rows = 1.0, float(design.n)
         self.memory = 0.0
         self._parked: _Parked | None = None
-        self._marks: np.ndarray | None = None
+        self._marks: Any = None  # the design's own
 
     def expand(self, theta: np.ndarray, length: float, mode: int, h: float, wants_hessian: bool = True) -> None:
         design, p = self.design, self.design.p
@@ -87,12 +87,11 @@ class Band:
 
         A row that was near once is never parked again, so repeated calls cannot cycle.
         """
-        marks = np.zeros(self.design.n, dtype=bool) if self._marks is None else self._marks
-        count = self.design.sweep(mark_near, (self.lows, self.h, margin, factor, marks))[SCALARS, 0]
+        marks, count = self.design.mark(mark_near, (self.lows, self.h, margin, factor), self._marks)
         if not fewest <= count <= most:
             return None
         self._marks = marks
-        near = Band(self.design.subset(np.flatnonzero(marks)), self.lows)
+        near = Band(self.design.marked(marks), self.lows)
         near.expand(self.theta, 0.0, CARRY, self.h, wants_hessian=False)
         parked = self._sums[:GRAM] - near._sums[:GRAM]
         parked[SCALARS, LOSS + 1 :] = 0.0

@@ -15,55 +15,78 @@ from .._problem.row_losses import Kink
 
 _GIVE = 0.1  # the intercept's weight as a column, in squared lengths of a row
 _STIFF = 40.0  # with a larger mean of cost·‖x‖², the logistic ascent cannot keep up with Newton's method
-_REVIEW = {False: 12.0, True: 40.0}  # passes in which the gap must fall tenfold, by whether the loss is kinked
+_LOGISTIC_REVIEW, KINK_REVIEW = 12.0, 40.0  # passes in which the gap must fall tenfold
 _CALL_ROWS = 300  # a pass's Python costs about as much as this many rows
-_EARLY = 30.0  # dropped rows are looked at again once the others' gap has fallen this much
+_EARLY = 1000.0  # dropped rows are looked at again once the others' gap has fallen this much
+_LAG = 5.0  # a logistic row's gap is met before its step, so the true one is already this much smaller
 
 
-def ascend(problem: LargeProblem, at: Iterate, progress: Progress) -> tuple[Iterate, np.ndarray]:
-    """From w = 0. Return the last iterate and its dual values."""
-    X, loss, ridge = problem.X, problem.loss, float(problem.ridge)
-    lengths, state = np.empty(X.n), np.zeros((X.n, 4))
-    squared_lengths(X.lines, lengths)
-    give = _GIVE * float(loss.weights @ lengths) * problem.intercept
-    state[:, TARGET], state[:, COST] = loss.targets, loss.weights / ridge
-    state[:, STIFFNESS] = state[:, COST] * (lengths + give) + 1e-300
-    is_kinked, lows = isinstance(loss, Kink), loss.lows if isinstance(loss, Kink) else (0.0, 0.0)
-    duals = np.zeros(X.n)
-    if not (is_kinked or loss.weights @ state[:, STIFFNESS] < _STIFF) or not lengths.any():
-        return at, duals
-    progress.record()
+class Ascent:
+    """From w = 0. `work` counts passes, and `gap` and `misfit` are what the last one met on its way."""
 
-    w, b, imbalance, far, seed = np.zeros(X.d), at.b, 0.0, math.inf, 0
-    order, aim = np.arange(X.n), math.inf
-    work, last_review = 0.0, math.inf
-    while True:
-        seed += 1
-        shuffle_rows(order, seed)
+    def __init__(self, problem: LargeProblem, b: float) -> None:
+        X, loss = problem.X, problem.loss
+        lengths, self._state = np.empty(X.n), np.zeros((X.n, 4))
+        squared_lengths(X.lines, lengths)
+        self._give = _GIVE * float(loss.weights @ lengths) * problem.intercept
+        self._state[:, TARGET], self._state[:, COST] = loss.targets, loss.weights / problem.ridge
+        self._state[:, STIFFNESS] = self._state[:, COST] * (lengths + self._give) + 1e-300
+        self.stiffness = float(loss.weights @ self._state[:, STIFFNESS])
+        self._problem, self._w, self._b, self._imbalance = problem, np.zeros(X.d), b, 0.0
+        self._order, self._seed = np.arange(X.n), 0
+        self.work, self.gap, self.misfit = 0.0, math.inf, math.inf
+
+    @property
+    def duals(self) -> np.ndarray:
+        return self._state[:, DUAL].copy()
+
+    @property
+    def has_dropped_rows(self) -> bool:
+        return self._order.size < self._problem.X.n
+
+    def sweep(self) -> None:
+        X, loss, order = self._problem.X, self._problem.loss, self._order
+        self._seed += 1
+        shuffle_rows(order, self._seed)
         X.accesses += order.size / X.n
-        work += (order.size + _CALL_ROWS) / (X.n + _CALL_ROWS)
-        kept, moved, gap, far = ascend_rows(X.lines, order, state, not is_kinked, lows, far, w, b, give)
-        order, imbalance, gap = order[:kept], imbalance + moved, gap * ridge
-        b += give * (moved + imbalance)
-        is_due = work >= _REVIEW[is_kinked]
-        # A row's gap is met before its step, so the true one is already several times smaller.
-        wanted = min(progress.objective, loss.dual(state[:, DUAL]) if is_kinked else math.inf) * progress.tol
-        if (
-            gap > max(wanted * (1 if is_kinked else 5), aim if order.size < X.n and aim < math.inf else 0)
-            and not is_due
-        ):
-            aim = min(aim, gap / _EARLY**2) if aim == math.inf else aim
-            continue
-        duals, level = state[:, DUAL].copy(), b - give * imbalance
-        at = Iterate(w.copy(), level, X.times(w) + level)
-        problem.certify(at, duals, progress)
-        if progress.is_certified or progress.iterations_left <= 0 or (is_due and progress.gap > last_review / 10):
-            return at, duals
-        if is_due:
-            work, last_review = 0.0, progress.gap
-        work, aim = work + 1, gap / _EARLY**2
+        self.work += (order.size + _CALL_ROWS) / (X.n + _CALL_ROWS)
+        kind = (False, loss.lows) if isinstance(loss, Kink) else (True, (0.0, 0.0))
+        kept, moved, gap, self.misfit = ascend_rows(
+            X.lines, order, self._state, *kind, self.misfit, self._w, self._b, self._give
+        )
+        self._order, self.gap = order[:kept], gap * float(self._problem.ridge)
+        self._imbalance += moved
+        self._b += self._give * (moved + self._imbalance)
+
+    def review(self) -> Iterate:
+        """Score every row, and take back the dropped ones that may have to move. The next sweep overwrites w."""
+        loss, b = self._problem.loss, self._b - self._give * self._imbalance
+        at = Iterate(self._w, b, self._problem.X.times(self._w) + b)
+        self.work += 1
         if isinstance(loss, Kink):
             r = loss.targets - at.scores
-            is_misplaced = duals != loss.lower_ends() + (r > 0)
-            far = float(np.abs(r).max(initial=0.0, where=is_misplaced))
-            order = np.flatnonzero(np.abs(r) <= 2 * far)
+            is_misplaced = self._state[:, DUAL] != loss.lower_ends() + (r > 0)
+            self.misfit = float((np.abs(r) * is_misplaced).max())
+            self._order = np.flatnonzero(np.abs(r) <= 2 * self.misfit)
+        return at
+
+
+def ascend(problem: LargeProblem, first: Iterate, progress: Progress) -> tuple[Iterate, np.ndarray]:
+    """Return the last iterate and its dual values."""
+    ascent, is_kinked = Ascent(problem, first.b), isinstance(problem.loss, Kink)
+    if not 1e-200 < ascent.stiffness < (math.inf if is_kinked else _STIFF):
+        return first, ascent.duals
+    progress.record()
+    period, lag = (KINK_REVIEW, 1.0) if is_kinked else (_LOGISTIC_REVIEW, _LAG)
+    early, last_gap = progress.objective / _EARLY, math.inf
+    while True:
+        ascent.sweep()
+        is_due = ascent.work >= period
+        if not (is_due or ascent.gap <= max(lag * progress.allowed_gap, early * ascent.has_dropped_rows)):
+            continue
+        at, duals, early = ascent.review(), ascent.duals, ascent.gap / _EARLY
+        problem.certify(at, duals, progress)
+        if progress.is_certified or progress.iterations_left <= 0 or (is_due and progress.gap >= last_gap / 10):
+            return at, duals
+        if is_due:
+            ascent.work, last_gap = 0.0, progress.gap

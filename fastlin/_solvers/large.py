@@ -8,7 +8,6 @@ from scipy import linalg
 from .._design.observations import Observations
 from .._design.operator import Operator
 from .._design.sparse_table import compress
-from .._design.survey import check_range
 from .._problem.large import Iterate, LargeProblem
 from .._problem.problem import MAX_DIMENSION
 from .._problem.result import Progress
@@ -36,11 +35,6 @@ def solve_large(problem: LargeProblem, constant_fit: tuple[float, float], tol: f
     return progress
 
 
-def column_std(X: Operator, moments: np.ndarray) -> np.ndarray:
-    """From the moments under weights that sum to 1."""
-    return X.in_all_columns(np.sqrt(np.maximum(moments[1] - moments[0] ** 2, 0.0)))
-
-
 class LargePath:
     """Each α starts from the line through the last two solutions, which is exact while the support stands."""
 
@@ -52,10 +46,7 @@ class LargePath:
         shares = weights / weights.sum()
         shift = float(shares @ y) * data.intercept
         self._loss = Squares(y - shift, shares)
-        with np.errstate(invalid="ignore", over="ignore"):
-            self._moments = X.moments(shares)
-            if not self._moments[1].max(initial=0.0) < 1e200:
-                check_range(table, X.in_all_columns(np.sqrt(self._moments[1])))
+        self._moments = X.survey(shares, data.table.names)
         self.x_mean, self.y_mean = X.in_all_columns(self._moments[0] * data.intercept), data.y_centre + shift
         self.yy = 2 * self._loss.value(np.zeros(X.n))
         self._factors = 1.0 if (net.factors == 1).all() else net.factors[X.used]
@@ -94,7 +85,7 @@ class LargePath:
         return Iterate(w, b, self._X.times(w) + b)
 
     def x_std(self) -> np.ndarray:
-        return column_std(self._X, self._moments)
+        return self._X.std(self._moments)
 
     def first_alpha(self) -> float:
         return self._net.first_alpha(self._X.in_all_columns(self._first_pulls)) * (1 + 1e-12)

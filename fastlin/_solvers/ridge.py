@@ -5,6 +5,7 @@ of it leaves eight digits, at once or after one refinement against X.
 Otherwise X is reduced to a triangle by Householder reflections, a block at a time.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -65,17 +66,20 @@ def _triangle(matrix: np.ndarray) -> np.ndarray:
     return np.triu(lapack.dgeqrt(min(16, *matrix.shape), matrix, overwrite_a=True)[0][: matrix.shape[1]])
 
 
+def _stacked(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    return _triangle(np.vstack([upper, lower]))
+
+
 def _by_reflections(data: Observations, known: Covariances) -> Reduced:
+    first = int(not data.intercept)
+
     def reduce_block(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        block = np.empty((len(y), data.d + 2), order="F")
+        block = np.empty((len(y), X.shape[1] + 2), order="F")
         block[:, 0], block[:, 1:-1], block[:, -1] = 1.0, X, y
         block *= np.sqrt(weights)[:, None]
-        return _triangle(block[:, not data.intercept :])
+        return _triangle(block[:, first:])
 
-    triangles = data.map_blocks(reduce_block)
-    triangle = next(triangles)
-    for other in triangles:
-        triangle = _triangle(np.vstack([triangle, other]))
+    triangle = reduce(_stacked, data.map_blocks(reduce_block, _stacked))
     triangle = triangle[int(data.intercept) :, int(data.intercept) :]
     R = triangle[: data.d, :-1] * (known.xx.diagonal() > 0)
     rest = float(np.square(triangle[data.d :, -1]).sum())

@@ -47,8 +47,8 @@ def dask_frames(X, *vectors):
     frame, cuts = pd.DataFrame(X).add_prefix("x"), uneven_cuts(len(X))
     names = list(frame)
     frame = frame.assign(**{f"v{k}": vector for k, vector in enumerate(vectors)})
-    frame = dd.from_map(lambda k: frame[cuts[k] : cuts[k + 1]], range(len(cuts) - 1), meta=frame[:0])
-    return [frame[names], *(frame[f"v{k}"] for k in range(len(vectors)))]
+    lazy = dd.from_map(lambda k: frame[cuts[k] : cuts[k + 1]], range(len(cuts) - 1), meta=frame[:0])
+    return [lazy[names], *(lazy[f"v{k}"] for k in range(len(vectors)))]
 
 
 def objective(model, X, y, weights):

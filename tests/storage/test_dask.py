@@ -1,18 +1,21 @@
 """What is particular to Dask collections and memory-mapped arrays, with a real cluster of two processes."""
 
 import itertools
+import os
 import pickle
+import signal
 import tracemalloc
 
 import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 from sklearn.base import clone, is_classifier
 
 import fastlin
 from bench.datasets import generated_classes
+from cluster import local_cluster
 from fastlin._design import partitions, remote
 
 from ..helpers import quiet_fit
@@ -21,12 +24,7 @@ from .problems import dask_arrays, dask_frames, labels, mostly_zeros
 
 @pytest.fixture(scope="module")
 def cluster():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    settings["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=50, **settings) as local,
-        Client(local, set_as_default=False) as client,
-    ):
+    with local_cluster() as local, Client(local, set_as_default=False) as client:
         yield client
 
 
@@ -79,7 +77,7 @@ def test_a_fit_outlives_a_worker(client, monkeypatch):
         if next(count) == 8:  # by now the workers hold residuals and multipliers
             worker, keys = max(client.has_what().items(), key=lambda item: len(item[1]))
             lost.extend(key for key in keys if "getitem" in str(key))
-            client.restart_workers([worker])
+            os.kill(client.run(os.getpid)[worker], signal.SIGKILL)
         return compute(*tasks)
 
     data = da.from_array(X, (500, -1)), da.from_array(y, 500)
@@ -171,7 +169,15 @@ def test_partitions_that_change_between_reads_are_refused():
         fastlin.Ridge().fit(shuffled, y)
 
 
-@pytest.mark.parametrize("model", [fastlin.AdaBoostClassifier(), fastlin.AdaBoostClassifier(pool=[np.sum])])
+@pytest.mark.parametrize(
+    "model",
+    [
+        fastlin.AdaBoostClassifier(),
+        fastlin.AdaBoostClassifier(pool=[np.sum]),
+        fastlin.HardMarginClassifier(),
+        fastlin.MinErrorClassifier(),
+    ],
+)
 def test_models_that_need_all_rows_say_so(model):
     X, y, _ = mostly_zeros(240, 8, 0.4)
     with pytest.raises(TypeError, match="all rows of X in memory"):

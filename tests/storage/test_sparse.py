@@ -86,6 +86,31 @@ def test_the_path_is_the_dense_one(options):
     assert gaps.max() < 1e-8 * np.mean(y**2)
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("n", "d", "spread"), [(40, 80, 0), (100, 600, 0), (100, 600, 3)])
+def test_the_hard_margin_is_the_dense_one(n, d, spread, intercept):
+    X, y, weights = mostly_zeros(n, d, 0.3 if d < 100 else 0.05)
+    X[5, 0], X[:, 10:15] = 1, X[:, 10:15] * 10**spread
+    dense, model = (
+        fastlin.HardMarginClassifier(fit_intercept=intercept).fit(A, labels(y), weights)
+        for A in (X, sparse.csc_array(X))
+    )
+    assert model.result_.bound <= dense.result_.objective * (1 + 1e-10)
+    assert np.square(model.coef_).sum() / 2 == pytest.approx(dense.result_.objective, rel=1e-8)
+    assert (np.where(labels(y) == "yes", 1, -1) * model.decision_function(X))[weights > 0].min() > 1 - 1e-9
+    np.testing.assert_allclose(model.dual_coef_ @ X[model.support_], model.coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize("n", [300])
+def test_a_document_with_both_labels_is_proved_not_separable(n):
+    X, y = generated_text(n, 100_000, 20)
+    assert fastlin.HardMarginClassifier().fit(X, y).result_.status == "optimal"
+    X, y = sparse.vstack([X, X[7]]), np.append(y, 1 - y[7])
+    with pytest.raises(fastlin.NotSeparableError) as caught:
+        fastlin.HardMarginClassifier().fit(X, y)
+    assert abs((caught.value.weights * (2 * y - 1)[caught.value.rows]) @ X[caught.value.rows]).max() < 1e-9
+
+
 @quick
 @given(st.integers(0, 10**6), st.sampled_from([sparse.csr_array, sparse.csc_array, untidy_csr]))
 def test_stumps_are_the_dense_ones(seed, form):
@@ -165,6 +190,7 @@ def test_a_matrix_with_no_values_gives_the_constant_model(model):
         fastlin.Lasso(alpha=0),
         fastlin.RidgeCV(),
         fastlin.BayesianRidge(),
+        fastlin.MinErrorClassifier(),
     ],
     ids=str,
 )
