@@ -55,9 +55,8 @@ def fit_and_report(folder: Path, label: str) -> None:
     print(f"{result.status}: objective {result.objective:.8f}, gap {result.gap:.0e}, {result.accesses:.1f} passes")
     print(fastlin.summary(model).to_string())
     probabilities = model.predict_proba(X)[:, 1]  # lazy: only the mean comes back
-    print(
-        f"mean probability {probabilities.mean().compute():.4f}, rate {(y == model.classes_[1]).mean().compute():.4f}"
-    )
+    rate = (y == model.classes_[1]).mean().compute()
+    print(f"mean probability {probabilities.mean().compute():.4f}, rate {rate:.4f}")
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache, partial
 from types import SimpleNamespace
@@ -148,7 +149,7 @@ def _pair(name: str, problem: Callable[[], Problem], peers: dict[str, Adapter]) 
 
     def ours_as_close(problem: Problem) -> Call:
         calls = [ours(problem, tol) for tol in _TOLERANCES]
-        return next((call for call in calls if objective(problem, call()) <= fastest()[1]), calls[-1])
+        return calls[bisect_left(calls[:-1], True, key=lambda call: objective(problem, call()) <= fastest()[1])]
 
     return [
         Case(name, problem, ours, {peer: partial(watched, peer) for peer in peers}, objective),

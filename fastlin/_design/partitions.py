@@ -90,13 +90,11 @@ def header(X: Any) -> Any:
     return np.empty((0, X.shape[1]))
 
 
-def _whole_rows(X: Any) -> Any:
-    return X.rechunk({1: -1}) if hasattr(X, "chunks") and X.ndim == 2 and X.numblocks[1] > 1 else X
-
-
 def row_blocks(X: Any) -> list[Any]:
-    blocks = _whole_rows(X).to_delayed()
-    return blocks if isinstance(blocks, list) else blocks.ravel().tolist()
+    if not hasattr(X, "chunks"):
+        # Full optimisation would merge the files of a narrow selection, such as y, and not those of X.
+        return X.simplify().to_delayed(optimize_graph=False)
+    return (X.rechunk({1: -1}) if X.ndim == 2 and X.numblocks[1] > 1 else X).to_delayed().ravel().tolist()
 
 
 def _known_lengths(X: Any) -> tuple[int, ...] | None:

@@ -34,7 +34,12 @@ def dot_line(lines: Lines, i: int, vector: np.ndarray) -> float:
 @helper
 def add_line(lines: Lines, i: int, factor: float, out: np.ndarray) -> None:
     starts, places, values = lines
-    for k in range(starts[i], starts[i + 1]):
+    k, stop = starts[i], starts[i + 1]
+    while k + _ONE < stop:  # the places differ, so both can be read before either is written
+        first, second = places[k], places[k + _ONE]
+        out[first], out[second] = out[first] + factor * values[k], out[second] + factor * values[k + _ONE]
+        k += _ONE + _ONE
+    if k < stop:
         out[places[k]] += factor * values[k]
 
 

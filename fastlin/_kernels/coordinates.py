@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from .compressed import Lines, add_line, dot_line, line_moments
-from .jit import kernel
+from .jit import inlined, kernel
 from .loading import prefetch
 
 L1, RIDGE, SUM, CURVATURE = range(4)  # what is known of a column; SUM is Σ W·x
 TARGET, COST, STIFFNESS, DUAL = range(4)  # and of a row
 
+_CACHED_VALUES = 1 << 17
+_OVERSHOOT = 1.4  # any factor below 2 ascends, and this one saves a quarter of the passes
 _LEAD = 4  # rows by which prefetches run ahead
 
 
@@ -71,6 +73,17 @@ def shuffle_rows(order: np.ndarray, seed: int) -> None:
         order[i], order[other] = order[other], order[i]
 
 
+@inlined
+def _fetch_ahead(rows: Lines, order: np.ndarray, at: int, state: np.ndarray) -> None:
+    starts, places, values = rows
+    later, soon = order[min(at + 2 * _LEAD, order.size - 1)], order[min(at + _LEAD, order.size - 1)]
+    prefetch(np.intp(starts.ctypes.data) + 8 * later)
+    prefetch(np.intp(state.ctypes.data) + 32 * later)
+    for k in range(np.intp(starts[soon]), np.intp(starts[soon + 1]) + 8, 8):
+        prefetch(np.intp(values.ctypes.data) + 8 * k)
+        prefetch(np.intp(places.ctypes.data) + 4 * k)
+
+
 @kernel
 def ascend_rows(
     rows: Lines,
@@ -88,16 +101,10 @@ def ascend_rows(
     A kinked row that rests at an end of its box, further than `far` from its kink, is dropped from `order`.
     Return how many stay, the change in Σ cost·a, the rows' gaps as they were met, and the largest misplaced residual.
     """
-    starts, places, values = rows
     kept, moved, gap, worst = 0, 0.0, 0.0, 0.0
     for at in range(order.size):
-        later = order[min(at + 2 * _LEAD, order.size - 1)]
-        prefetch(np.intp(starts.ctypes.data) + 8 * later)
-        prefetch(np.intp(state.ctypes.data) + 32 * later)
-        soon = order[min(at + _LEAD, order.size - 1)]
-        for k in range(np.intp(starts[soon]), np.intp(starts[soon + 1]) + 8, 8):
-            prefetch(np.intp(values.ctypes.data) + 8 * k)
-            prefetch(np.intp(places.ctypes.data) + 4 * k)
+        if rows.values.size > _CACHED_VALUES:
+            _fetch_ahead(rows, order, at, state)
         i = order[at]
         t, cost, a = state[i, TARGET], state[i, COST], state[i, DUAL]
         score = dot_line(rows, i, w) + b + give * moved
@@ -113,7 +120,7 @@ def ascend_rows(
             steepest = lo + 1.0 if r > 0.0 else lo
             if a == steepest and abs(r) > far:
                 continue
-            new = min(max(a + r / state[i, STIFFNESS], lo), lo + 1.0)
+            new = min(max(a + _OVERSHOOT * r / state[i, STIFFNESS], lo), lo + 1.0)
             gap += cost * (steepest - a) * r
             worst = max(worst, abs(r) * (a != steepest))
         order[kept] = i

@@ -124,9 +124,8 @@ def weights_by_row(rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray 
     return spread
 
 
-def encode_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two classes in order, and whether each row that counts has the second."""
-    values = y[rows] if rows.size else y
+def distinct_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The labels in order of appearance, and whether each value differs from the first."""
     if values.dtype.kind in "biufUS":
         differs = values != values[0]
         other = int(differs.argmax())
@@ -136,6 +135,12 @@ def encode_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         differs, labels = codes != 0, np.asarray(distinct)
+    return labels, differs
+
+
+def encode_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two classes in order, and whether each row that counts has the second."""
+    labels, differs = distinct_labels(y[rows] if rows.size else y)
     if labels.dtype.kind not in "biuUS" and (pd.isna(labels).any() or (np.inf in labels) or (-np.inf in labels)):
         raise ValueError("y holds missing values (NaN) or infinity. Drop those rows.")
     if len(labels) != 2:
@@ -169,12 +174,15 @@ class ClassWeights(NamedTuple):
         return 1 / (self.factors[0] * sample_total), 1 / (self.factors[1] * sample_total)
 
 
-def weigh_classes(class_weight: Any, classes: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> ClassWeights:
+def class_sizes(positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     if weights.size:
-        sizes = float(np.einsum("i,i", weights, ~positive)), float(np.einsum("i,i", weights, positive))
-    else:
-        count = float(np.count_nonzero(positive))
-        sizes = positive.size - count, count
+        return float(np.einsum("i,i", weights, ~positive)), float(np.einsum("i,i", weights, positive))
+    count = float(np.count_nonzero(positive))
+    return positive.size - count, count
+
+
+def weigh_classes(class_weight: Any, classes: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> ClassWeights:
+    sizes = class_sizes(positive, weights)
     if class_weight is None:
         factors = [1.0, 1.0]
     elif isinstance(class_weight, Mapping):

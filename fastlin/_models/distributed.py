@@ -21,6 +21,8 @@ from .checks import (
     NO_WEIGHTS,
     ClassWeights,
     check_target,
+    class_sizes,
+    distinct_labels,
     check_weights,
     encode_labels,
     numeric_target,
@@ -81,9 +83,10 @@ def _open_all(X: Any, y: Any, sample_weight: Any, read_y: Callable[..., tuple[An
 
 
 def _read_labels(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
-    codes, labels = pd.factorize(y[rows] if rows.size else y, use_na_sentinel=False)
-    totals = np.bincount(codes, weights if weights.size else None).astype(float)
-    return (codes != 0, weights), (np.asarray(labels)[:_MOST_LABELS], totals[:_MOST_LABELS])
+    """Past two labels, the totals are of no use."""
+    labels, differs = distinct_labels(y[rows] if rows.size else y)
+    totals = np.resize(class_sizes(differs, weights), min(len(labels), _MOST_LABELS))
+    return (differs, weights), (labels[:_MOST_LABELS], totals)
 
 
 def _class_state(fields: int, factors: tuple[float, float], shard: Shard, first_is_positive: bool) -> Shard:

@@ -74,19 +74,18 @@ class Method(NamedTuple):
     tol: float
     max_iter: int
 
+    def run(self, problem: Problem) -> Progress:
+        return self.solve(problem, self.tol, self.max_iter)
+
 
 def fit_linear(task: Task, method: Method) -> Fit:
     table, d, n = task.table, task.table.shape[1], task.rows.size or task.table.n
-    as_given, loss_at = method.row_loss is None, method.loss_at
+    as_given, solve, loss_at = method.row_loss is None, method.run, method.loss_at
     is_plain = task.strength > 0 and not task.constraints and not as_given
     if is_plain and is_large(table, n):
-        with serial_blas(d):
-            return _fit_large(task, method)
+        return _fit_large(task, method)
     what = "a fit with constraints" if task.constraints else "a fit with no penalty"
     refuse_large(table, n, what, "Use a penalty alone, or fewer columns.")
-
-    def solve(problem: Problem) -> Progress:
-        return method.solve(problem, method.tol, method.max_iter)
 
     can_reduce = not (as_given or isinstance(table, RemoteTable))
     is_wide = can_reduce and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
@@ -155,9 +154,8 @@ def _fit_large(task: Task, method: Method) -> Fit:
     std = X.std(X.survey(sample_shares(task.state, table.n, task.class_factors), task.table.names))
     if isinstance(loss, Kink) and task.l1:  # a linear program, which only exact steps can finish
         pose = poser(task.state, task.intercept, Crew(0, task.n_threads), partial(_pose, task, method))
-        _, progress, in_columns = by_columns(
-            table.csc, task.state, task.intercept, pose, lambda p: method.solve(p, method.tol, method.max_iter)
-        )
+        with serial_blas(table.shape[1]):
+            _, progress, in_columns = by_columns(table.csc, task.state, task.intercept, pose, method.run)
         coef = in_columns(progress.theta)
     else:
         problem = LargeProblem(X, loss, task.intercept, task.l1, task.ridge)

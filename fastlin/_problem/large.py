@@ -41,7 +41,7 @@ class LargeProblem(NamedTuple):
 
     def penalty(self, w: np.ndarray) -> float:
         if self.X.by_rows:
-            return float(self.ridge * (w @ w)) / 2
+            return float(self.ridge * np.einsum("j,j", w, w)) / 2
         support = np.flatnonzero(w != 0)
         sizes, (l1, ridge) = np.abs(w[support]), self.strengths(support)
         return float(sizes @ (l1 + ridge / 2 * sizes))
@@ -62,7 +62,7 @@ class LargeProblem(NamedTuple):
     def bound(self, duals: np.ndarray, pulls: np.ndarray) -> float:
         """`pulls` is Xᵀℓa, for balanced dual values."""
         if self.X.by_rows:
-            return self.loss.dual(duals) - float(pulls @ pulls / (2 * self.ridge))
+            return self.loss.dual(duals) - float(np.einsum("j,j", pulls, pulls) / (2 * self.ridge))
         sizes = pulls if self.positive else np.abs(pulls)
         over = np.flatnonzero(sizes > self.l1)
         l1, ridge = self.strengths(over)

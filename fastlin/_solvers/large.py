@@ -1,5 +1,6 @@
 """The choice of method for a `LargeProblem`, and the elastic net's path on one."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import linalg
 from .._design.observations import Observations
 from .._design.operator import Operator
 from .._design.sparse_table import compress
+from .._design.threads import serial_blas
 from .._problem.large import Iterate, LargeProblem
 from .._problem.problem import MAX_DIMENSION
 from .._problem.result import Progress
@@ -23,15 +25,17 @@ def solve_large(problem: LargeProblem, constant_fit: tuple[float, float], tol: f
     at = first = Iterate(np.zeros(X.d), b, np.full(X.n, b))
     progress = Progress(np.append(at.w, b), objective, objective, tol, max_iter, lambda: X.accesses)
     if X.by_rows and objective:
-        at, duals = ascend(problem, at, progress)
+        with serial_blas(math.isqrt(X.n)):  # it gives BLAS no vector of length d
+            at, duals = ascend(problem, at, progress)
     if progress.is_certified or progress.iterations_left <= 0:
         return progress
     if progress.objective >= objective:
         at = first
-    if isinstance(problem.loss, Kink):
-        minimise_kinked(problem, at, duals, progress, 2 * objective)
-    else:
-        minimise_smooth(problem, at, progress)
+    with serial_blas(max(X.n, X.d)):
+        if isinstance(problem.loss, Kink):
+            minimise_kinked(problem, at, duals, progress, 2 * objective)
+        else:
+            minimise_smooth(problem, at, progress)
     return progress
 
 

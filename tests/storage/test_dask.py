@@ -8,6 +8,7 @@ import tracemalloc
 
 import dask
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from distributed import Client
@@ -15,7 +16,7 @@ from sklearn.base import clone, is_classifier
 
 import fastlin
 from bench.datasets import generated_classes
-from cluster import local_cluster
+from cluster import local_cluster, write_loans
 from fastlin._design import partitions, remote
 
 from ..helpers import quiet_fit
@@ -127,6 +128,15 @@ def test_vectors_in_memory_are_cut_to_fit_a_frame():
     model = fastlin.Ridge().fit(*dask_frames(X), y, weights)
     np.testing.assert_allclose(model.coef_, fastlin.Ridge().fit(X, y, weights).coef_, atol=1e-9)
     assert list(model.feature_names_in_) == [f"x{j}" for j in range(8)]
+
+
+def test_columns_of_parquet_files_stay_aligned_when_they_are_not_persisted(tmp_path):
+    write_loans(tmp_path, 3000, files=12)
+    frame = dd.read_parquet(tmp_path)
+    frame = frame[frame.age > 30]
+    model, whole = fastlin.LogisticRegression(), frame.compute()
+    lazy, dense = (clone(model).fit(f.drop(columns="default"), f["default"], f.age / 50) for f in (frame, whole))
+    np.testing.assert_allclose(lazy.coef_, dense.coef_, rtol=1e-6)
 
 
 def test_a_model_of_one_class_warns():
