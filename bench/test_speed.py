@@ -2,6 +2,7 @@
 
 import os
 import time
+import timeit
 import tracemalloc
 import warnings
 from functools import lru_cache
@@ -13,6 +14,7 @@ from .case import OURS
 from .report import SUITES
 
 _BUDGET = 1.0  # seconds of timed calls for each contender
+_BRIEF = 1e-4  # shorter calls are timed in batches, or the clock would count
 _SLOW = 3.0  # a peer's call this long gains nothing from a warm-up, and is timed once
 
 CASES = {
@@ -58,6 +60,8 @@ def test_speed(benchmark, suite, name, contender):
         if first > _SLOW and contender != OURS:
             facts["seconds"] = first
             benchmark.pedantic(int)
+        elif first < 0.1 and min(timeit.repeat(call, number=1, repeat=3)) < _BRIEF:
+            benchmark.pedantic(call, rounds=100, iterations=200)
         else:
             benchmark.pedantic(call, rounds=max(9 if contender == OURS and first < 1 else 3, min(200, int(_BUDGET / first))))
         if contender == OURS:
