@@ -1,6 +1,6 @@
 """Fits on a Dask cluster of two workers: speed, rounds and bytes, and data larger than the workers' memory.
 
-    python -m bench.cluster [speed] [rounds] [memory]
+python -m bench.cluster [speed] [rounds] [memory]
 """
 
 import pickle
@@ -11,6 +11,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -77,7 +78,7 @@ def speed() -> None:
         A.sum().compute()
         for solver in (algorithms.lbfgs, algorithms.newton):
             with warnings.catch_warnings(action="ignore"):
-                fits[f"dask-glm, {solver.__name__}"] = timed(lambda solver=solver: solver(A, flags))
+                fits[f"dask-glm, {solver.__name__}"] = timed(partial(solver, A, flags))
         del A
         X, y = dask.compute(X, y)
     fits["fastlin, in memory"] = timed(lambda: fastlin.LogisticRegression(C=np.inf).fit(X, y), 5)

@@ -20,7 +20,7 @@ from ..report import _CLOSE
 
 Call = Callable[[], Any]
 
-_TOLERANCES = 10.0 ** -np.arange(1, 8.1, 0.5)
+_TOLERANCES = 10.0 ** -np.arange(1, 8.1, 0.25)
 _ALPHAS = 100
 
 
@@ -131,7 +131,8 @@ def _pair(name: str, problem: Callable[[], Problem], peers: dict[str, Adapter]) 
             answer = call()
             seconds = time.perf_counter() - began
             answer = cache(answer) if callable(answer) else answer
-            seen[peer] = min(seconds, seen.get(peer, (np.inf,))[0]), answer
+            least, first = seen.get(peer, (seconds, answer))  # the first is read once, here and by the caller
+            seen[peer] = min(seconds, least), first
             return answer
 
         return timed
@@ -157,7 +158,7 @@ def _pair(name: str, problem: Callable[[], Problem], peers: dict[str, Adapter]) 
             f"{name}, to the peer's objective",
             problem,
             ours_as_close,
-            {"the same peer": lambda problem: peers[fastest()[0]](problem)},
+            {"the fastest above": lambda problem: peers[fastest()[0]](problem)},
             objective,
         ),
     ]
@@ -194,5 +195,6 @@ CASES = [
     *_classifier_cases("rcv1_small", _RCV1, {}),
     *_classifier_cases("text 200,000 x 1,000,000", partial(datasets.generated_text, 200_000, 1_000_000), {}),
     *_pair("lasso path, rcv1_small", partial(_path_problem, _RCV1), _PATHS),
-    *_pair("lasso path, text 20,000 x 100,000", partial(_path_problem, _SHORT_TEXT), _PATHS),
+    # Here celer and scikit-learn take several times as long as glmnet, and skglm stops 5% above the optimum.
+    *_pair("lasso path, text 20,000 x 100,000", partial(_path_problem, _SHORT_TEXT), {"glmnet": glmnet_path}),
 ]

@@ -26,15 +26,16 @@ def descend_columns(
     softness: float,
     pulls: np.ndarray,
     level: float,
+    accuracy: float,
     trail: np.ndarray,
-) -> tuple[float, float]:
+) -> tuple[float, int]:
     """Cycle through the picked columns from the coefficients trail[0], leaving cycle c's in trail[c].
 
     The rows pull with `pulls − level·weights`. The intercept is always at its best, which only changes `level`:
-    `softness` is 1/Σ weights, or 0 without one. Return the level, and the last cycle's largest change in a slope.
+    `softness` is 1/Σ weights, or 0 without one. Return the level, and the first cycle that changed no slope by
+    more than `accuracy`, or 0 if the trail is full first.
     """
     starts, places, values = columns
-    largest = 0.0
     for cycle in range(1, len(trail)):
         largest = 0.0
         for at in range(picked.size):
@@ -48,7 +49,9 @@ def descend_columns(
                     pulls[places[k]] -= change * values[k] * weights[places[k]]
                 level -= change * terms[at, SUM] * softness
                 largest = max(largest, abs(change) * stiffness)
-    return level, largest
+        if largest <= accuracy:
+            return level, cycle
+    return level, 0
 
 
 @kernel

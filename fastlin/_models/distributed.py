@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from .._design.dense import ALL_ROWS, new_state
 from .._design.operator import table_scores
@@ -21,9 +20,9 @@ from .checks import (
     NO_WEIGHTS,
     ClassWeights,
     check_target,
+    check_weights,
     class_sizes,
     distinct_labels,
-    check_weights,
     encode_labels,
     numeric_target,
     weigh_classes,

@@ -12,8 +12,8 @@ from .._kernels.coordinates import CURVATURE, L1, RIDGE, SUM, descend_columns
 from .._problem.large import LargeProblem
 
 _MOST_PRODUCTS = 500
-_MOST_BATCHES = 100
-_CYCLES = 6  # between two extrapolations
+_MOST_BATCHES = 50
+_CYCLES = 12  # between two extrapolations
 _CONSTANT = 1e-14  # of a column's mean square: a variance this small is what rounding leaves of 0
 # The ridge term alone bunches the eigenvalues of rare columns, and the full diagonal would spread them again.
 _DIAGONAL_SHARE = 0.02
@@ -72,16 +72,14 @@ def coordinate_descent(
     lowest, trail = 0.0 if problem.positive else -np.inf, np.empty((_CYCLES + 1, picked.size))
     w, pulls = start, u.copy()
     level = float(pulls.sum()) * soft
-    for batch in range(_MOST_BATCHES):
-        trail[0], cycles = w, _CYCLES if batch else 2
-        level, change = descend_columns(
-            X.lines, picked, terms, lowest, weights, soft, pulls, level, trail[: cycles + 1]
-        )
-        X.accesses += cycles * share
-        w = trail[cycles].copy()
-        if change <= accuracy:
+    for _ in range(_MOST_BATCHES):
+        trail[0] = w
+        level, last = descend_columns(X.lines, picked, terms, lowest, weights, soft, pulls, level, accuracy, trail)
+        X.accesses += (last or _CYCLES) * share
+        w = trail[last or _CYCLES].copy()
+        if last:
             break
-        if batch and (ahead := _extrapolate(trail)) is not None:
+        if (ahead := _extrapolate(trail)) is not None:
             moved = X.some_times(picked, ahead - w)
             pushes = weights * moved
             push = float(pushes.sum())
