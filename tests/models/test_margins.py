@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.optimize import linprog
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -47,7 +48,12 @@ def test_scikit_learn_checks_of_the_hard_margin_fail_only_on_overlap(estimator, 
             return fit(self, X, y, sample_weight)
         except NotSeparableError as error:
             signs = np.unique(np.asarray(y).ravel()[error.rows], return_inverse=True)[1] * 2 - 1
-            rows = np.c_[np.asarray(X, dtype=float)[error.rows], np.ones(signs.size)] * signs[:, None]
+            rows = (
+                np.c_[
+                    np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)[error.rows], np.ones(signs.size)
+                ]
+                * signs[:, None]
+            )
             plane = linprog(np.zeros(rows.shape[1]), -rows, -np.ones(signs.size), bounds=(None, None))
             overlaps.append(plane.status == 2)
             raise

@@ -90,7 +90,7 @@ def test_the_path_is_the_dense_one(options):
 @pytest.mark.parametrize(("n", "d", "spread"), [(40, 80, 0), (100, 600, 0), (100, 600, 3)])
 def test_the_hard_margin_is_the_dense_one(n, d, spread, intercept):
     X, y, weights = mostly_zeros(n, d, 0.3 if d < 100 else 0.05)
-    X[5, 0], X[:, 10:15] = 1, X[:, 10:15] * 10**spread
+    X[:, 0], X[:, 10:15] = 1, X[:, 10:15] * 10**spread
     dense, model = (
         fastlin.HardMarginClassifier(fit_intercept=intercept).fit(A, labels(y), weights)
         for A in (X, sparse.csc_array(X))
