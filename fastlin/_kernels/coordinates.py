@@ -33,7 +33,7 @@ def descend_columns(
 
     The rows pull with `pulls − level·weights`. The intercept is always at its best, which only changes `level`:
     `softness` is 1/Σ weights, or 0 without one. Return the level, and the first cycle that changed no slope by
-    more than `accuracy`, or 0 if the trail is full first.
+    more than `accuracy`, or 0 if the trail is full first. One weight stands for all the rows.
     """
     starts, places, values = columns
     for cycle in range(1, len(trail)):
@@ -45,8 +45,11 @@ def descend_columns(
             new = max(math.copysign(size, pull) / stiffness, lowest) if size > 0.0 and curvature > 0.0 else 0.0
             trail[cycle, at], change = new, new - old
             if change != 0.0:
-                for k in range(starts[j], starts[j + 1]):
-                    pulls[places[k]] -= change * values[k] * weights[places[k]]
+                if weights.size == 1:
+                    add_line(columns, j, -change * weights[0], pulls)
+                else:
+                    for k in range(starts[j], starts[j + 1]):
+                        pulls[places[k]] -= change * values[k] * weights[places[k]]
                 level -= change * terms[at, SUM] * softness
                 largest = max(largest, abs(change) * stiffness)
         if largest <= accuracy:

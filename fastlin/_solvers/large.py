@@ -18,6 +18,8 @@ from .dual_ascent import ascend
 from .elastic_net import Net, Point
 from .large_newton import descend, minimise_kinked, minimise_smooth, working_set
 
+_EAGER = 1.02  # on a foretold pull: a column that is missed costs another read of them all
+
 
 def solve_large(problem: LargeProblem, constant_fit: tuple[float, float], tol: float, max_iter: int) -> Progress:
     """`constant_fit` is the intercept and the objective of the best model with w = 0."""
@@ -121,9 +123,14 @@ class LargePath:
         if not older_alpha > last_alpha > alpha or last_alpha - alpha > 2 * (older_alpha - last_alpha):
             return last
         share = (last_alpha - alpha) / (older_alpha - last_alpha)
-        w = last.w + share * (last.w - older.w)
-        at = self._iterate(np.where(w * last.w > 0, w, 0.0))
-        picked, _ = working_set(problem, last.w, (pulls + share * (pulls - older_pulls)) * 1.02)
+        foretold = pulls * ((1 + share) * _EAGER)
+        foretold -= (share * _EAGER) * older_pulls
+        picked, _ = working_set(problem, last.w, foretold)
+        w, now = np.zeros(last.w.size), last.w[picked]
+        ahead = now + share * (now - older.w[picked])
+        w[picked] = ahead = np.where(ahead * now > 0, ahead, 0.0)
+        b = -float(self._moments[0, picked] @ ahead) * self._data.intercept
+        at = Iterate(w, b, self._X.some_times(picked, ahead) + b)
         accuracy = max(self._net.tol, 1e-14) * alpha
         duals = self._loss.targets - at.scores
         return descend(problem, at, duals, self._loss.weights, (picked, accuracy), 1.0, self._moments)

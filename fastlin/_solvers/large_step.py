@@ -72,6 +72,8 @@ def coordinate_descent(
     lowest, trail = 0.0 if problem.positive else -np.inf, np.empty((_CYCLES + 1, picked.size))
     w, pulls = start, u.copy()
     level = float(pulls.sum()) * soft
+    if weights[0] == weights[-1] and not np.ptp(weights):
+        weights = weights[:1]
     for _ in range(_MOST_BATCHES):
         trail[0] = w
         level, last = descend_columns(X.lines, picked, terms, lowest, weights, soft, pulls, level, accuracy, trail)
