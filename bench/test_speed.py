@@ -63,7 +63,9 @@ def test_speed(benchmark, suite, name, contender):
         elif first < 0.1 and min(timeit.repeat(call, number=1, repeat=3)) < _BRIEF:
             benchmark.pedantic(call, rounds=100, iterations=200)
         else:
-            benchmark.pedantic(call, rounds=max(9 if contender == OURS and first < 1 else 3, min(200, int(_BUDGET / first))))
+            benchmark.pedantic(
+                call, rounds=max(9 if contender == OURS and first < 1 else 3, min(200, int(_BUDGET / first)))
+            )
         if contender == OURS:
             facts["peak_bytes"] = peak_bytes(call)
             facts["accesses"] = getattr(getattr(answer, "result_", None), "accesses", None)

@@ -30,6 +30,7 @@ _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 12, 60, 30
 _LEAST_TO_PARK = 1 << 15
 _MOST_NEAR = 0.3  # of the rows: more would save little time and take much memory
 _ALL_ROWS = 1e12  # a band's width, in typical residuals
+_WORTH_A_BOUND = 1e-5  # a relative gap
 _POLISH_STEPS = 4
 _IDLE_STEPS, _RESTARTS = 10, 3
 
@@ -72,8 +73,10 @@ def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE, unit:
 
 def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
     design, band = problem.design, Band(problem.design, lows)
-    size = max(design.n // _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN * design.p)
-    if size <= design.n // 4 and design.n * design.p >= 2 * _STEP_COST:
+    values = design.n * design.p
+    size = max(design.n // (_SAMPLE_SHARE if values > 8 * _STEP_COST else 8), _SAMPLE_ROWS_PER_COLUMN * design.p)
+    # A quantile's first round takes more steps than the hinge's, so a sample pays sooner.
+    if size <= design.n // 4 and values >= (2 if lows == HINGE else 0.25) * _STEP_COST:
         sampled = _warm_rounds(problem._replace(design=design.sample(size)), lows, unit)
         theta, h, metric, memory = _rough_fit(sampled), sampled.band.h, sampled.metric, 0.0
     else:
@@ -135,7 +138,10 @@ class KinkDescent:
 
     def minorant(self, step: Step, progress: Progress) -> Minorant | None:
         band = self._rounds.band
-        if band.slack - step.slope > 1e3 * progress.allowed_gap and progress.iterations_left > 1:
+        if (
+            band.slack - step.slope > max(1e3 * progress.tol, _WORTH_A_BOUND) * progress.scale
+            and progress.iterations_left > 1
+        ):
             return None
         return Minorant(band.theta, band.loss - band.slack, band.gradient, band.magnitude)
 

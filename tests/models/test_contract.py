@@ -232,3 +232,9 @@ def test_a_flat_hinge_intercept_is_the_middle_one():
     # Every row violates its margin for b from −1 to 1 − 0.1 × 7.
     model = quiet_fit(HingeClassifier(C=np.inf, constraints=Ball(0.1)), [[0], [1], [2], [7]], [0, 0, 1, 1])
     assert model.intercept_[0] == pytest.approx(-0.35)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@each_classifier
+def test_a_tolerance_of_zero_still_gets_a_tight_bound(kind):
+    assert kind(tol=0).fit(*noisy_classes(500)).result_.gap < 1e-12
