@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from ._models.base import LinearRegressor
 from ._models.checks import check_target, check_weights
@@ -17,6 +18,8 @@ from ._reference.margin import check_hard_margin, check_min_error
 from ._reference.regressors import check_regressor
 
 __all__ = ["Report", "check"]
+
+_MOST_DENSE = 50_000_000
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
 _CHECKS = {
@@ -40,6 +43,12 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
         )
     n = len(estimator.predict(X))  # which checks X's names and values
     rows, weights = check_weights(sample_weight, n)
+    if sparse.issparse(X):
+        if n * X.shape[1] > _MOST_DENSE:
+            raise ValueError(
+                f"check makes X dense, so it takes at most {_MOST_DENSE:,} values. Fit and check a sample."
+            )
+        X = X.toarray()
     kept = rows if rows.size else slice(None)
     X, y = np.asarray(X, dtype=float)[kept], check_target(y, n)[kept]
     return check_family(estimator, X, y, weights if weights.size else np.ones(n))

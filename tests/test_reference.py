@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -42,6 +43,11 @@ def test_a_false_result_fails(kind, field):
     model = kind().fit(X, Y)
     model.result_ = replace(model.result_, **{field: model.result_.objective + 1e-5})
     assert not reference.check(model, X, Y).ok
+
+
+def test_sparse_input_is_confirmed(kind):
+    stored = sparse.csr_array(X * (X > 0))
+    assert reference.check(kind().fit(stored, Y), stored, Y).ok
 
 
 def test_other_data_fails(kind):

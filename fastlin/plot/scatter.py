@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from .._design.dense import ALL_ROWS
 from .._models.checks import check_target, encode_labels, match_classes
@@ -18,6 +19,8 @@ _LINE_COLOURS = ("black", "#2ca02c", "#ff7f0e", "#9467bd", "#8c564b")
 
 
 def _frame(X: Any) -> pd.DataFrame:
+    if sparse.issparse(X):
+        raise TypeError("Scatter plots need dense X. Pass some rows of it through toarray().")
     if isinstance(X, pd.DataFrame):
         return X
     return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns}) if hasattr(X, "columns") else pd.DataFrame(X)
