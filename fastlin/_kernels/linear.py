@@ -4,13 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from .jit import kernel
+from .jit import inlined, kernel
 from .loading import prefetch
 from .products import add_gram, scores
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
 from .sweep import CURVATURE, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
 
 MEAN, MEAN_SQUARE, REACH = range(3)
+
+
+@inlined
+def _prefetch_next(work: Workspace, j: int, i: int) -> None:
+    """Both of the prefetches that `load_tile` leaves, for a pass that meets each strip only once."""
+    prefetch(work.ahead[0, j] + i * work.ahead[2, j])
+    prefetch(work.ahead[1, j] + i * work.ahead[2, j])
 
 
 @read_only
@@ -26,6 +33,7 @@ def survey_columns(
     for j in range(p):
         first = second = reach = splat(0.0)
         for i in range(0, count, STRIP):
+            _prefetch_next(work, j, i)
             weight = load(work.scratch, SLOPE, i)
             x = where(weight > 0.0, load(work.tile, j, i), 0.0)
             first += weight * x
@@ -73,6 +81,5 @@ def moment_sums(
         store(work.tile, p, i, load(state, TARGET, start + i))
         store(work.scratch, CURVATURE, i, load(state, WEIGHT, start + i))
         for j in range(p):
-            prefetch(work.ahead[0, j] + i * work.ahead[2, j])
-            prefetch(work.ahead[1, j] + i * work.ahead[2, j])
+            _prefetch_next(work, j, i)
     add_gram(work, p + 1, count, last, sums)
