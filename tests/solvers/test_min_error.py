@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from bench import datasets
 from fastlin import Ball, HardMarginClassifier, HingeClassifier, LogisticRegression, MinErrorClassifier, reference
 from fastlin._models.error_count import ErrorCount
-from fastlin._models.margin_data import margin_data
+from fastlin._models.margin_data import margin_classes, margin_data
 from fastlin._solvers.conflict_tree import GroupBound
 
 from ..helpers import awkward_columns, noisy_classes, random_ellipsoid
@@ -63,7 +63,7 @@ def test_a_few_flipped_labels_among_many_rows_are_proven():
 def test_the_bound_from_groups_is_true_and_of_use():
     X, y = noisy_classes(300, 2)
     model = MinErrorClassifier(constraints=Ball(8)).fit(X, y)
-    groups = GroupBound(ErrorCount(margin_data(model, X, y, None), Ball(8), np.inf).rows, True)
+    groups = GroupBound(ErrorCount(margin_data(model, margin_classes(model, X, y, None)), Ball(8), np.inf).rows, True)
     groups.job(1 << 29)()
     assert 0.7 * model.result_.objective < groups.bound * len(y) <= model.result_.objective + 1e-9
 
