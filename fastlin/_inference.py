@@ -25,9 +25,9 @@ from ._models.checks import (
 )
 from ._models.classifiers import LogisticRegression
 from ._models.elastic_net import ElasticNet
+from ._models.large import refuse_large
 from ._models.ridge import Ridge
 from ._pipeline import feature_names, final_step, split, title
-from ._problem.problem import MAX_DIMENSION
 from ._solvers import ridge
 
 _COLLINEAR = 1e-11  # a singular value of the unit columns
@@ -137,8 +137,7 @@ def inference(
         raise ValueError("inference needs the X, y and sample_weight that the model was fitted to, and these are not.")
 
     table = as_table(X)
-    if table.shape[1] > MAX_DIMENSION:
-        raise ValueError(f"inference takes at most {MAX_DIMENSION} columns, not {table.shape[1]}.")
+    refuse_large(table, table.n, "inference", "Use fewer columns.")
 
     def by_row(values: np.ndarray) -> np.ndarray:
         weights = np.zeros(table.n)

@@ -11,7 +11,8 @@ def test_the_example_on_its_own_rows_agrees_with_the_theory(tmp_path):
     output = run_example("fingerprints.py", folder=tmp_path)
     distinct = len({row.tobytes() for row in fingerprints.generated_fingerprints()})
     assert figures(output, "distinct rows") == figures(output, "distinct codes") == [f"{distinct:,}"]
-    table = np.loadtxt(output.replace(">=", "").splitlines()[-6:])
+    table = np.loadtxt(output.replace(">=", "").split("\nSaved")[0].splitlines()[-6:])
+    assert (tmp_path / "figures" / "fingerprints.png").exists()
     assert table[0, 1] == pytest.approx(table[0, 2], rel=0.3)
     assert (table[:, 3] >= table[:, 4] - 0.05).all()
 
