@@ -12,7 +12,6 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -24,10 +23,8 @@ import pandas as pd
 from distributed import Client
 
 import fastlin
-from fastlin._design import partitions
-
-sys.path.append(str(Path(__file__).resolve().parent.parent / "examples"))
 from cluster import local_cluster
+from fastlin._design import partitions
 
 COLUMNS = 50
 WORKER_BYTES = 600_000_000
