@@ -26,7 +26,7 @@ from .._design.table import as_table, refuse_dask
 from .._design.threads import thread_count
 from .._design.votes import get_votes, step_scores, table_votes, weighted_votes
 from .._kernels.votes import BYTE
-from .._pipeline import feature_names
+from .._pipeline import feature_names, title
 from .._solvers.adaboost import Rounds, Search, boost, pool_search
 from .._solvers.sparse_stumps import SparseStumpSearch
 from .._solvers.stumps import StumpSearch
@@ -232,7 +232,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         if not self._has_stumps():
             raise ValueError("scorecard needs a model of stumps (pool=None). See feature_importances_ for a pool.")
         card = as_scorecard(self._steps(), self.members_, feature_names(self))
-        return card.rename_axis(columns=f"positive class: {self.classes_.tolist()[1]!r}")
+        return card.rename_axis(columns=title(self))
 
     def __sklearn_clone__(self) -> Self:
         # Clones of the pool's members would be unfitted.

@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.threads import serial_blas
-from .._problem.constraints import Constraint, QuadricConstraint, as_constraints
+from .._problem.constraints import BINDING, Constraint, QuadricConstraint, as_constraints
 from .._problem.result import Progress, Result
 from .._solvers.min_error import Search, compile_kernels
 from .base import BinaryClassifier, LinearModel
@@ -23,7 +23,6 @@ from .checks import check_limits, is_number, require
 from .error_count import ErrorCount
 from .margin_data import margin_classes, margin_data
 
-_BINDING = 1e-6
 _WHOLE = 1e-13
 
 
@@ -97,7 +96,7 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
         self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
         self.feature_std_ = data.columns.std[: design.d]
-        self.binding_constraints_ = constraints if model.size > 1 - _BINDING else ()
+        self.binding_constraints_ = constraints if model.size > 1 - BINDING else ()
         if self.result_.status != "optimal":
             remedy = (
                 "Raise time_limit, or use fewer rows or features, to search further."
