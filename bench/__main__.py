@@ -10,8 +10,6 @@ from pathlib import Path
 
 from . import report, startup
 
-_SLOW_THE_PEERS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-
 
 def main() -> None:
     sections = [*report.SUITES, "startup"]
@@ -23,7 +21,7 @@ def main() -> None:
     if unknown := set(options.sections) - set(sections):
         parser.error(f"no such section: {', '.join(unknown)}")
     rewrites = not options.only and not options.keep and bool(os.environ.get("FASTLIN_DATA"))
-    environment = {name: value for name, value in os.environ.items() if name not in _SLOW_THE_PEERS}
+    environment = {name: value for name, value in os.environ.items() if name not in report.SLOW_THE_PEERS}
 
     for section in options.sections or sections:
         if section == "startup":

@@ -3,7 +3,9 @@
 import shutil
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,10 +49,7 @@ def r_call(package: str, X: np.ndarray, y: np.ndarray, fit: str, read: str) -> C
 
     def call() -> Callable[[], np.ndarray]:
         ask("fit")
-        return read_and_close
+        return partial(ask, "read")
 
-    def read_and_close() -> np.ndarray:
-        with session:
-            return ask("read")
-
+    weakref.finalize(ask, session.communicate)
     return call

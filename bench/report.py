@@ -13,6 +13,8 @@ from .case import OURS
 SUITES = sorted(path.stem for path in Path(__file__).parent.glob("suites/[!_]*.py"))
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "benchmarks.md"
 
+SLOW_THE_PEERS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
 _CLOSE = 1e-4  # a peer further than this above our objective has not solved the problem
 _AS_LOW = 1e-8  # our default tolerance
 
@@ -52,12 +54,12 @@ def rows_by_suite(results: dict[str, Any]) -> dict[str, list[Row]]:
     return suites
 
 
-def _time(seconds: float) -> str:
+def duration(seconds: float) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-4 else (1e6, "µs")
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-def _factor(value: float) -> str:
+def factor(value: float) -> str:
     return f"{value:,.0f}x" if value >= 20 else f"{value:.1f}x" if value >= 2 else f"{value:.2f}x"
 
 
@@ -65,7 +67,7 @@ def _peer(run: Run) -> str:
     if "outcome" in run:
         return f"{run['contender']} {run['outcome']}"
     excess = f" ({run['excess']:+.0e})" if abs(run["excess"]) > _AS_LOW else ""
-    return f"{run['contender']} {_time(run['seconds'])}{excess}"
+    return f"{run['contender']} {duration(run['seconds'])}{excess}"
 
 
 def table(rows: list[Row]) -> str:
@@ -77,9 +79,9 @@ def table(rows: list[Row]) -> str:
         ours = row.ours
         cells = [
             ours["case"],
-            _time(ours["seconds"]),
+            duration(ours["seconds"]),
             _peer(row.fastest) if row.fastest else "",
-            f"**{_factor(row.speedup)}**" if row.fastest else "",
+            f"**{factor(row.speedup)}**" if row.fastest else "",
             f"{ours['target']:.3g}x" + ("" if row.is_met else ", **missed**"),
             "; ".join(_peer(run) for run in row.peers if run is not row.fastest),
             f"{ours['objective']:.9g}" if "objective" in ours else "",
@@ -97,7 +99,7 @@ def chart(rows: list[Row], path: Path) -> None:
     names = [row.ours["case"] for row in rows]
     colours = ["#2b6cb0" if row.is_met else "#dd8452" for row in rows]
     bars = ax.barh(names, [row.speedup - 1 for row in rows], left=1, color=colours)
-    ax.bar_label(bars, [_factor(row.speedup) for row in rows], padding=3)
+    ax.bar_label(bars, [factor(row.speedup) for row in rows], padding=3)
     ax.set(xscale="log", xlabel="speed-up over the fastest peer (orange: below its target)")
     ax.set_xlim(min(1, *(row.speedup / 3 for row in rows)), 3 * max(row.speedup for row in rows))
     ax.set_ylim(-0.7, len(rows) - 0.3)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import linear_model, svm
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -37,7 +38,8 @@ class Problem(NamedTuple):
 
 
 def objective(problem: Problem, model: Any) -> float:
-    w, weights = np.ravel(model.coef_).astype(float), problem.weights
+    coef = model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_
+    w, weights = np.ravel(coef).astype(float), problem.weights
     if problem.radius is not None:  # an infeasible answer earns no credit for it
         w = w * min(1.0, problem.radius / np.linalg.norm(w))
     margins = (2 * problem.y - 1) * (np.asarray(problem.X, dtype=float) @ w + np.ravel(model.intercept_)[0])
