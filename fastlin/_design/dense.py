@@ -9,6 +9,7 @@ from .._kernels.linear import copy_rows, score_rows
 from .._kernels.products import GRAM_BATCH, symmetric_gram
 from .._kernels.simd import LANES, STRIP
 from .._kernels.sweep import GRAM, SCALARS, WEIGHT, Sweep, Workspace
+from .memory import aligned_zeros, round_up
 from .table import Table, from_matrix
 from .threads import MAX_THREADS, run_together
 
@@ -25,17 +26,6 @@ _PRODUCTS_PER_READ = 16
 _GRAM_SLOTS = 1 << 18  # values in the blocks' partial Gram matrices, once there are more than four
 _CACHED_VALUES = 1 << 21  # a smaller X stays in the last-level cache
 _SMALL_COPY = 1 << 19  # values that a subset may always copy
-
-
-def round_up(count: int, multiple: int) -> int:
-    return count + -count % multiple
-
-
-def aligned_zeros(rows: int, columns: int, dtype: type = np.float64) -> np.ndarray:
-    """Zeros on cache lines of their own: no vector straddles two, and no other thread writes to them."""
-    raw: np.ndarray = np.zeros(rows * columns + 32, dtype)
-    skip = -raw.ctypes.data % 128 // 8
-    return raw[skip : skip + rows * columns].reshape(rows, columns)
 
 
 def new_state(fields: int, n: int) -> np.ndarray:

@@ -1,8 +1,20 @@
-"""Refuse a request that memory cannot hold, before the system kills the process over it."""
+"""Buffers for kernels, and the refusal of a request that memory cannot hold."""
 
+import numpy as np
 import psutil
 
 _ALWAYS_FITS = 1 << 26  # bytes: asking the system would cost a small fit more than its work
+
+
+def round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple
+
+
+def aligned_zeros(rows: int, columns: int, dtype: type = np.float64) -> np.ndarray:
+    """Zeros on cache lines of their own: no vector straddles two, and no other thread writes to them."""
+    raw: np.ndarray = np.zeros(rows * columns + 32, dtype)
+    skip = -raw.ctypes.data % 128 // 8
+    return raw[skip : skip + rows * columns].reshape(rows, columns)
 
 
 def require_memory(n_bytes: float, what: str, remedy: str) -> None:
