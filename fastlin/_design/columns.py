@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.ranking import ROW, finish_ranking, make_keys
 from .table import Table, name_columns
-from .threads import run_together
+from .threads import share_out
 
 MAX_ROWS = int(ROW)
 _THREAD_VALUES = 1 << 16  # the least that is worth waking a thread to sort
@@ -32,18 +32,13 @@ class DenseColumns:
         """
         rankings = np.empty((self.d, self.n), np.uint32)
 
-        def work(queue: Iterator[int], patience: int) -> bool:
+        def work(queue: Iterator[int]) -> None:
             values, keys = np.empty(self.n), np.empty(self.n, np.uint64)
-            try:
-                for j in queue:
-                    then(j, rankings[j], self._rank(j, values, keys, rankings[j]))
-            finally:
-                list(queue)  # after an error or Ctrl-C, the other threads find nothing left
-            return False
+            for j in queue:
+                then(j, rankings[j], self._rank(j, values, keys, rankings[j]))
 
         # A thread holds up to three vectors. With the rankings, they must fit in the room of X and a few more.
-        threads = min(n_threads, (self.d + 10) // 8, 1 + self.n * self.d // _THREAD_VALUES)
-        run_together(work, [iter(range(self.d))] * threads, n_threads)
+        share_out(work, range(self.d), min((self.d + 10) // 8, 1 + self.n * self.d // _THREAD_VALUES), n_threads)
         return rankings
 
     def _rank(self, j: int, values: np.ndarray, keys: np.ndarray, ranking: np.ndarray) -> int:

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._kernels.linear import fill_classes
 from .._kernels.reweighting import CHUNK, CURRENT, INITIAL, WORD, merge_blocks, reweight_block, weigh_rows
-from .dense import aligned_zeros, round_up
-from .tasks import TaskRunner
+from .memory import aligned_zeros, round_up
+from .tasks import run_tasks
 from .threads import MAX_THREADS
 
 _BLOCK_ROWS = 2 * CHUNK
@@ -51,7 +51,8 @@ class Distribution:
         """D starts as each row's weight (1 if `weights` is empty) times its class's factor."""
         self.n, padded = positive.size, codes.shape[1]
         self.codes, self.state = codes, aligned_zeros(3, padded)
-        self.tasks = TaskRunner(n_threads, min(CHUNK, padded))
+        room = min(CHUNK, padded)
+        self._buffers = [(aligned_zeros(1, room, np.uint64)[0], aligned_zeros(1, room)[0]) for _ in range(n_threads)]
         # This fills the second field with the weights, and their factors carry the labels' signs.
         fill_classes(positive, weights, (-factors[0], factors[1]), self.state)
         self.state[CURRENT] = self.state[INITIAL]
@@ -94,6 +95,6 @@ class Distribution:
         errors = np.empty(len(self._blocks))
         arguments = self._block_rows, votes, wrong, alpha, if_right, if_wrong, counted, self.codes, errors
         work = self.n * _ROW_WORK + rows * len(self.codes)
-        self.tasks.run(reweight_block, work, self.state, self._blocks, arguments)
+        run_tasks(reweight_block, len(self._blocks), work, self._buffers, self.state, self._blocks, *arguments)
         merge_blocks(self._blocks, tuple(kept), tuple(added), self.cells)
         return float(errors.sum())

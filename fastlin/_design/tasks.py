@@ -1,31 +1,24 @@
-"""Numbered tasks on threads: the loop of a sweep, with one task in the place of each block of rows."""
+"""Run the numbered tasks of a kernel on as many threads as their work deserves."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._kernels.simd import LANES
-from .._kernels.sweep import Sweep, Workspace
-from .dense import aligned_zeros
+from .._kernels.jit import Kernel
 from .threads import run_together
 
-_THREAD_WORK = 1 << 18  # the fewest additions that are worth waking a thread for
-_ONE_ROW_TILE = np.empty((0, 1 + LANES))
+# Work is counted in additions to a histogram, or bytes read eight at a time.
+THREAD_WORK = 1 << 18  # the least that is worth waking a thread for
+_BURST_WORK = 1 << 26  # the most for a thread between two returns to Python, which can then answer Ctrl-C
 
 
-class TaskRunner:
-    """Each thread has `buffer_size` picks and as many scratch values."""
-
-    def __init__(self, n_threads: int, buffer_size: int) -> None:
-        self.n_threads, self._buffer_size = n_threads, buffer_size
-        self._workspaces: list[Workspace] = []
-
-    def run(self, sweep: Sweep, work: int, state: np.ndarray, results: np.ndarray, arguments: Any) -> None:
-        """Call the body of a `state_sweep` with each `start` in range(len(results)), and results[start]."""
-        count = len(results)
-        threads = min(self.n_threads, count, 1 + work // _THREAD_WORK)
-        while len(self._workspaces) < threads:
-            scratch, picks = aligned_zeros(1, self._buffer_size), aligned_zeros(1, self._buffer_size, np.uint64)[0]
-            self._workspaces.append(Workspace(_ONE_ROW_TILE, scratch, _ONE_ROW_TILE, picks, _ONE_ROW_TILE))
-        task = np.zeros(2, np.int64), count, None, count, 1, state, results, arguments
-        run_together(sweep.run, self._workspaces[:threads], self.n_threads, *task)
+def run_tasks(loop: Kernel, count: int, work: int, owns: Sequence[Any], *shared: Any) -> None:
+    """Run `count` tasks of a `task_loop`, which cost `work` in all. `owns` has an entry for each thread allowed."""
+    if work < THREAD_WORK:
+        loop(owns[0], 0, np.zeros(2, np.int64), count, *shared)
+        return
+    threads = min(len(owns), count, 1 + work // THREAD_WORK)
+    burst = threads * (1 + _BURST_WORK * count // work)
+    for first in range(0, count, burst):
+        run_together(loop, owns[:threads], len(owns), np.array((first, first)), min(first + burst, count), *shared)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, partial
@@ -57,15 +57,31 @@ def thread_count(n_jobs: int | None) -> int:
 
 
 def run_together(kernel: Callable[..., bool], workspaces: Sequence[Any], n_threads: int, *arguments: Any) -> None:
-    """Run a sweep's loop on a thread for each workspace, the first on the caller's.
+    """Run a task loop on a thread for each workspace, the first on the caller's.
 
     The calls share their work through a counter, so one that has not begun by the end is not needed.
     """
     helpers = [_shared.pool(n_threads - 1).submit(kernel, workspace, 0, *arguments) for workspace in workspaces[1:]]
-    if not kernel(workspaces[0], _PATIENCE, *arguments):
-        for helper in helpers:
+    is_done = False
+    try:
+        is_done = kernel(workspaces[0], _PATIENCE, *arguments)
+    finally:  # even after Ctrl-C: the helpers read by raw address what the caller could otherwise free
+        for helper in () if is_done else helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def share_out(work: Callable[[Iterator[Any]], None], items: Iterable[Any], threads: int, n_threads: int) -> None:
+    """Call `work` on `threads` threads, with one iterator that hands each item to the first to ask."""
+
+    def loop(queue: Iterator[Any], patience: int) -> bool:
+        try:
+            work(queue)
+        finally:
+            list(queue)  # after an error or Ctrl-C, the other threads find nothing left
+        return False
+
+    run_together(loop, [iter(list(items))] * max(1, min(threads, n_threads)), n_threads)
 
 
 def map_in_order(function: Callable[[Any], Any], items: Sequence[Any], n_threads: int) -> Iterator[Any]:

@@ -24,8 +24,9 @@ def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
     """`pack_bits` of an array that `as_bits` has checked."""
     table = np.atleast_2d(bits)
     m, n_bits = table.shape
-    words = np.empty((m, word_count(n_bits)), WORD)
-    if run_job(pack_rows, table, n_bits * table.itemsize, n_jobs, describe(table, n_bits, is_packed=False), words):
+    words, faulty = np.empty((m, word_count(n_bits)), WORD), np.zeros(1, bool)
+    run_job(pack_rows, table, n_bits * table.itemsize, n_jobs, describe(table, n_bits, is_packed=False), words, faulty)
+    if faulty:
         refuse_other_values(table, name)
     return words if bits.ndim == 2 else words[0]
 
@@ -33,5 +34,7 @@ def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
 def clean_copy(words: np.ndarray, n_bits: int, n_jobs: int | None) -> np.ndarray:
     """A row-major copy of a table of words, with padding bits 0."""
     copy = np.empty(words.shape, WORD)
-    run_job(pack_rows, words, 2 * words.shape[1] * words.itemsize, n_jobs, describe(words, n_bits), copy)
+    run_job(
+        pack_rows, words, 2 * words.shape[1] * words.itemsize, n_jobs, describe(words, n_bits), copy, np.zeros(1, bool)
+    )
     return copy

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.dense import aligned_zeros
+from .._design.memory import aligned_zeros
 from .._kernels.buckets import SLOTS, find_rows, number_rows
 from .bits import clean_copy
 from .checks import WORD, as_packed, require_table, whole_number

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from .._design.dense import aligned_zeros
+from .._design.memory import aligned_zeros
 from .._kernels.gf2 import hash_rows, hash_vector, make_tables
 from .checks import BYTE, WORD, refuse_other_values, word_count
 from .rows import bit_patterns, describe, run_job
@@ -65,7 +65,8 @@ class BitMatrix:
             table, row_bytes = np.atleast_2d(x), x.shape[-1] * x.itemsize
             source = describe(table, 8 * row_bytes if is_packed else self.n_bits, is_packed)
             row_work = row_bytes + code_words * (32 + self.n_bits // 8)
-            faulty = run_job(hash_rows, table, row_work, n_jobs, source, tables, codes.reshape(-1))
+            faulty = np.zeros(1, bool)
+            run_job(hash_rows, table, row_work, n_jobs, source, tables, codes.reshape(-1), faulty)
         if faulty:
             refuse_other_values(x, "X")
         return codes

@@ -12,9 +12,9 @@ from numba import types
 
 from .jit import inlined, kernel
 from .loading import prefetch
-from .packing import Source
-from .row_jobs import row_job
+from .packing import Source, Span, rows_of
 from .simd import INT32, INT64, broadcast
+from .tasks import task_loop
 from .words import (
     BYTE,
     address_of,
@@ -110,14 +110,14 @@ def _find(table: np.ndarray, row_mask: int, keys: Source, queries: Source, place
             bucket = address_of(table)
 
 
-@row_job
-def find_rows(start: int, stop: int, arguments: Any) -> bool:
+@task_loop
+def find_rows(span: Span, block: int, shared: Any) -> None:
     """Replace each query's code with the first key equal to it, or −1.
 
     With `inserts`, the queries are the keys, one thread takes them in order, and those not found are entered.
     """
-    table, row_mask, keys, queries, codes, inserts = arguments
-    places = address_of(codes)
+    table, row_mask, keys, queries, codes, inserts = shared
+    (start, stop), places = rows_of(span, block), address_of(codes)
     for i in range(start, stop):
         write_word(places + 8 * i, _place(read_word(places + 8 * i), table.shape[0], row_mask))
     # Sorting a batch by its likely outcome, without a branch, makes the branches that follow predictable. Equal rows
@@ -148,7 +148,6 @@ def find_rows(start: int, stop: int, arguments: Any) -> bool:
         for at in range(others, others_end, 8):
             i = read_word(at)
             write_word(places + 8 * i, _find(table, row_mask, keys, queries, places, i, inserts))
-    return False
 
 
 @kernel

@@ -7,8 +7,8 @@ import numpy as np
 from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, multiply_by_blocks
 from .gf2_tables import column_sums, multiply_by_tables
 from .jit import helper, kernel
-from .packing import COLUMN_RUN, Source, is_column_major, load_words
-from .row_jobs import row_job
+from .packing import COLUMN_RUN, Source, Span, is_column_major, load_words, rows_of
+from .tasks import task_loop
 from .words import address_of, stack_buffer
 
 # make_tables takes A's packed rows, padded with zeros to whole words both ways. So rubbish past a row's end adds 0.
@@ -39,10 +39,12 @@ def _hash_tiles(source: Source, start: int, stop: int, tables: np.ndarray, out: 
     return faulty
 
 
-@row_job
-def hash_rows(start: int, stop: int, arguments: Any) -> bool:
-    source, tables, codes = arguments
-    return _hash_tiles(source, start, stop, tables, address_of(codes))
+@task_loop
+def hash_rows(span: Span, block: int, shared: Any) -> None:
+    source, tables, codes, faulty = shared
+    start, stop = rows_of(span, block)
+    if _hash_tiles(source, start, stop, tables, address_of(codes)):
+        faulty[0] = True
 
 
 @kernel

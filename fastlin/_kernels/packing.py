@@ -13,11 +13,12 @@ from numba.core import cgutils
 
 from .jit import helper, inlined
 from .loading import prefetch
-from .row_jobs import row_job
 from .simd import INT64, broadcast, shuffle
+from .tasks import task_loop
 from .words import address_of, low_bits, on_integers, read, read_byte, read_word, stack_buffer, write, write_word
 
 Source = tuple[int, int, int, int, int, int, int, int]
+Span = tuple[int, int]  # the rows in a block, and in all
 
 COLUMN_RUN = 2048  # rows of one column that are read together, where columns are contiguous
 _LEAD = 2048  # bytes by which prefetches run ahead along a row
@@ -145,8 +146,14 @@ def load_words(source: Source, start: int, count: int, first_word: int, width: i
     return faults != 0
 
 
-@row_job
-def pack_rows(start: int, stop: int, arguments: Any) -> bool:
-    source, words = arguments
-    width = words.shape[1]
-    return load_words(source, start, stop - start, 0, width, address_of(words) + 8 * width * start)
+@inlined
+def rows_of(span: Span, block: int) -> tuple[int, int]:
+    return block * span[0], min((block + 1) * span[0], span[1])
+
+
+@task_loop
+def pack_rows(span: Span, block: int, shared: Any) -> None:
+    source, words, faulty = shared
+    (start, stop), width = rows_of(span, block), words.shape[1]
+    if load_words(source, start, stop - start, 0, width, address_of(words) + 8 * width * start):
+        faulty[0] = True

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from .jit import helper, kernel
 from .simd import INT64, MASK, STRIP, absolute, load, maximum, splat, store, total, where
-from .sweep import Workspace, state_sweep
+from .tasks import task_loop
 
 CURRENT, INITIAL, SCORE = range(3)  # the per-row state: y·D, y·D₁ and g(x)
 WORD = 64
@@ -51,10 +51,10 @@ def weigh_rows(state: np.ndarray, rows: np.ndarray) -> tuple[float, float]:
 
 @helper
 def _count_rows(
-    work: Workspace, weights: np.ndarray, rows: np.ndarray, start: int, stop: int, codes: np.ndarray, cells: np.ndarray
+    buffers: Any, weights: np.ndarray, rows: np.ndarray, start: int, stop: int, codes: np.ndarray, cells: np.ndarray
 ) -> None:
     """cells[j, codes[j, i]] += weights[i], for each row i of the set from `start` to `stop`."""
-    picks, picked, count = work.picks, work.scratch[0], np.uint64(0)
+    (picks, picked), count = buffers, np.uint64(0)
     for word in range(start // WORD, stop // WORD):
         bits = rows[word]
         while bits:
@@ -75,12 +75,11 @@ def _count_rows(
             cells[j, codes[j, row]] += weight
 
 
-@state_sweep
-def reweight_block(
-    work: Workspace, state: np.ndarray, block: int, count: int, last: bool, cells: np.ndarray, arguments: Any
-) -> None:
+@task_loop
+def reweight_block(buffers: Any, block: int, shared: Any) -> None:
     """Apply one round to a block of rows. Then make each class's histograms of its `counted` rows."""
-    block_rows, votes, wrong, alpha, if_right, if_wrong, counted, codes, training_errors = arguments
+    state, blocks, block_rows, votes, wrong, alpha, if_right, if_wrong, counted, codes, training_errors = shared
+    cells = blocks[block]
     flat = cells.flat
     for cell in range(cells.size):
         flat[cell] = 0.0
@@ -94,7 +93,7 @@ def reweight_block(
             initial = load(state, INITIAL, i)
             errors += maximum(where(score < 0.0, initial, 0.0 - initial), 0.0)
         for label in range(2):
-            _count_rows(work, state[CURRENT], counted[label], start, stop, codes, cells[label])
+            _count_rows(buffers, state[CURRENT], counted[label], start, stop, codes, cells[label])
     training_errors[block] = total(errors)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from .jit import helper, kernel
 from .ranking import ROW, TIED
 from .reweighting import CURRENT, INITIAL
-from .sweep import Workspace, state_sweep
+from .tasks import task_loop
 
 TIE = 1e-12  # errors this close count as equal
 _ROUNDING = 1e-13  # more than a bound can be off by
@@ -111,12 +111,11 @@ def _extremes(ranking: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return low, high
 
 
-@state_sweep
-def scan_column(
-    work: Workspace, state: np.ndarray, j: int, count: int, last: bool, figures: np.ndarray, arguments: Any
-) -> None:
+@task_loop
+def scan_column(least: float, j: int, shared: Any) -> None:
     """Find the least error in each of the column's bins that could match `least`."""
-    bins, least = arguments
+    bins, state = shared
+    figures = bins.figures[j]
     for b in range(bins.used[j]):
         if figures[BOUND, b] <= least + TIE:
             low, high = _extremes(bins.rankings[j, bins.starts[j, b] : bins.starts[j, b + 1]], state[CURRENT])

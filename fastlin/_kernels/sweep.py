@@ -1,25 +1,22 @@
-"""The loop that every pass over the rows shares.
+"""What every pass over the rows shares.
 
-The rows are cut into fixed blocks. Each thread claims blocks from one counter and leaves a block's sums in
-that block's own slot, so the total does not depend on which thread did what.
+The rows are cut into fixed blocks, and each block is a task. It leaves its sums in a slot of its own, so the total
+does not depend on which thread did what.
 """
 
-import types as python_types
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from .jit import Kernel, inlined, kernel
+from .jit import Kernel
 from .loading import load_tile
 from .simd import LANES
+from .tasks import task_loop
 
 TARGET, WEIGHT = range(2)  # the fields that open every per-row state
 SCALARS, GRADIENT, MAGNITUDE, GRAM = range(4)  # the rows of a block's sums; the Gram matrix takes the rest
 SCORE, SLOPE, CURVATURE = range(3)  # the rows of Workspace.scratch
-_CLAIMED, _DONE = range(2)  # both counters start at the first block's number
 
 
 class Workspace(NamedTuple):
@@ -30,50 +27,6 @@ class Workspace(NamedTuple):
     pending: np.ndarray  # weighted rows that wait to join a Gram matrix
     picks: np.ndarray  # positions in the tile; the last entry counts the pending rows
     ahead: np.ndarray  # what to prefetch: see load_tile
-
-
-@intrinsic
-def fetch_add(typing: Any, counters: Any, which: Any, amount: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = context.make_array(counters)(context, builder, arguments[0]).data
-        return builder.atomic_rmw("add", builder.gep(first, [arguments[1]]), arguments[2], "acq_rel")
-
-    return types.intp(counters, types.intp, types.intp), lower
-
-
-_body: Any = None  # each sweep gets its own value of these two
-_reads_x = True
-
-
-def _loop(
-    work: Workspace,
-    patience: int,
-    counters: np.ndarray,
-    stop_block: int,
-    source: Any,
-    n: int,
-    block_rows: int,
-    state: np.ndarray,
-    sums: np.ndarray,
-    arguments: Any,
-) -> bool:
-    """Work on blocks until none is left. Then check up to `patience` times whether all of them are done."""
-    tile_rows = work.tile.shape[1] - LANES
-    while True:
-        block = fetch_add(counters, _CLAIMED, 1)
-        if block >= stop_block:
-            break
-        out = sums[block]
-        stop = min(n, (block + 1) * block_rows)
-        for start in range(block * block_rows, stop, tile_rows):
-            count = min(tile_rows, stop - start)
-            if _reads_x:
-                load_tile(source, start, count, work.tile, work.ahead)
-            _body(work, state, start, count, start + count == stop, out, arguments)
-        fetch_add(counters, _DONE, 1)
-    while patience > 0 and fetch_add(counters, _DONE, 0) < stop_block:
-        patience -= 1
-    return patience > 0
 
 
 class Sweep(NamedTuple):
@@ -88,11 +41,16 @@ class Sweep(NamedTuple):
 
 
 def _sweep(body: Kernel, reads_x: bool) -> Sweep:
-    # Numba cannot cache a closure over a compiled function, but it can cache one that finds it as a global.
-    scope = globals() | {"_body": inlined(body), "_reads_x": reads_x}
-    loop = python_types.FunctionType(_loop.__code__, scope, body.__name__)
-    loop.__qualname__ = body.__name__
-    return Sweep(kernel(loop), reads_x, f"{body.__module__}:{body.__name__}")
+    def by_tiles(body: Kernel, work: Workspace, block: int, shared: Any) -> None:
+        source, n, block_rows, state, sums, arguments = shared
+        tile_rows, out, stop = work.tile.shape[1] - LANES, sums[block], min(n, (block + 1) * block_rows)
+        for start in range(block * block_rows, stop, tile_rows):
+            count = min(tile_rows, stop - start)
+            if reads_x:
+                load_tile(source, start, count, work.tile, work.ahead)
+            body(work, state, start, count, start + count == stop, out, arguments)
+
+    return Sweep(task_loop(body, by_tiles), reads_x, f"{body.__module__}:{body.__name__}")
 
 
 def read_only(sweep: Sweep) -> Sweep:

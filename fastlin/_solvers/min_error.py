@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from .._design.dense import new_state
-from .._design.threads import run_together
+from .._design.threads import share_out
 from .._kernels.active_set import SATISFIED
 from .._kernels.conflicts import TIE, Rows
 from .._kernels.sweep import TARGET, WEIGHT
@@ -43,13 +43,15 @@ def feasible_model(rows: Rows, has_intercept: bool) -> np.ndarray:
     return theta
 
 
-def _claim_jobs(
-    _: None, patience: int, queue: Iterator[tuple[int, Job]], finds: dict[int, Find], deadline: float
-) -> bool:
-    for k, job in queue:
-        if time.perf_counter() < deadline:
-            finds[k] = job()
-    return False
+def _run_jobs(jobs: list[Job], deadline: float, n_threads: int) -> list[Find]:
+    """The finds, in order, of the jobs that began before the deadline."""
+    finds: dict[int, Find] = {}
+
+    def work(queue: Iterator[tuple[int, Job]]) -> None:
+        finds.update((k, job()) for k, job in queue if time.perf_counter() < deadline)
+
+    share_out(work, enumerate(jobs), len(jobs), n_threads)
+    return [finds[k] for k in sorted(finds)]
 
 
 class Search:
@@ -76,12 +78,8 @@ class Search:
     def run(self, deadline: float, report: Callable[[Progress], None]) -> None:
         progress = self.progress
         for jobs in self._rounds():
-            finds: dict[int, Find] = {}
             # The first round always runs, so that there is a model worth returning.
-            limit = deadline if progress.iterations else math.inf
-            threads = [None] * max(1, min(self._n_threads, len(jobs)))
-            run_together(_claim_jobs, threads, self._n_threads, iter(list(enumerate(jobs))), finds, limit)
-            for _, find in sorted(finds.items()):
+            for find in _run_jobs(jobs, deadline if progress.iterations else math.inf, self._n_threads):
                 self._rows_read += find.rows_read
                 if find.objective < progress.objective * (1 - TIE):
                     progress.move_to(find.theta, find.objective)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._design.columns import DenseColumns
 from .._design.distribution import Distribution, new_codes, row_set
+from .._design.tasks import run_tasks
 from .._kernels.ranking import ROW
 from .._kernels.stumps import TIE, Bins, bound_bins, cut_bins, first_best, median_position, scan_column
 
@@ -43,13 +44,14 @@ class StumpSearch:
         rankings = columns.rank(n_threads, cut)
         self._bins = Bins(rankings, starts, used, mixed, np.empty((d, 2)), np.empty((d, 3, count)), np.empty(d))
         self._medians: dict[int, int] = {}
+        self._n_threads = n_threads
 
     def best(self, distribution: Distribution, cells: np.ndarray | None = None) -> tuple[Stump, np.ndarray]:
         """The best stump, and the set of rows where it votes +1. `cells` stands in for the distribution's."""
         bins, state, cells = self._bins, distribution.state, distribution.cells if cells is None else cells
         least, open_rows = bound_bins(bins, cells)
         if open_rows:
-            distribution.tasks.run(scan_column, _SCAN_WORK * open_rows, state, bins.figures, (bins, least))
+            run_tasks(scan_column, len(bins.used), _SCAN_WORK * open_rows, [least] * self._n_threads, bins, state)
         j, b, cut, sign = first_best(bins, state)
 
         ranking, codes, missing = bins.rankings[j], self.codes[j], self.n_codes - 1

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastlin import HashIndex, unique_rows
+from fastlin._design import tasks
 from fastlin._hashing import index as index_module
-from fastlin._hashing import rows
 from fastlin._hashing.product import BitMatrix
 
 from ..helpers import quick
@@ -54,7 +54,7 @@ def test_colliding_codes_never_give_a_wrong_hit(monkeypatch, rank, n, store):
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 5])
 def test_threads_and_bursts_do_not_change_the_answers(monkeypatch, n_jobs):
-    monkeypatch.setattr(rows, "_BURST_WORK", 1 << 20)
+    monkeypatch.setattr(tasks, "_BURST_WORK", 1 << 17)
     words = repeated_rows(60_000, 256)
     assert_unique_rows_is_right(words, n_jobs=n_jobs)
     found = HashIndex(words[:40_000], 256, n_jobs=n_jobs).lookup(words, n_jobs=n_jobs)

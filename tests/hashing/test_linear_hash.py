@@ -17,7 +17,7 @@ from scipy import sparse
 
 from bench.datasets import data_path
 from fastlin import GF2Hash, code_bits_needed, pack_bits, unpack_bits
-from fastlin._hashing import rows
+from fastlin._design import tasks
 
 from ..helpers import quick
 from .plain import plain_codes, plain_pack, random_bits
@@ -85,7 +85,7 @@ def test_collision_free_gives_up_where_no_matrix_works(p, message):
 def test_threads_and_bursts_do_not_change_the_codes(monkeypatch):
     hasher, X = GF2Hash(200, 9, seed=0), random_bits(50_000, 200)
     expected = plain_codes(hasher.matrix, X)
-    monkeypatch.setattr(rows, "_BURST_WORK", 1 << 20)
+    monkeypatch.setattr(tasks, "_BURST_WORK", 1 << 17)
     with ThreadPoolExecutor(4) as pool:
         for codes in pool.map(lambda n_jobs: hasher.hash_bits(X, n_jobs=n_jobs), [None, 1, 2, 5]):
             assert_array_equal(codes, expected)
