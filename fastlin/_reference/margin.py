@@ -14,6 +14,7 @@ MAX_ROWS = 1000  # a general solver proves about 100 noisy rows, and finds littl
 _SCIP_SECONDS = 60
 _ECOS_NODES = 100_000
 _UNBOUNDED_M = 1e4  # with no constraint no M is sure to be enough, and a larger one defeats the solvers' tolerances
+_BLAMELESS = 1e-7  # a row whose multiplier is less than this share of the largest is no part of a conflict
 _TOUCHING = 1e-7  # a convex solver places a margin no closer than this
 
 
@@ -28,6 +29,8 @@ def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray
     # Conic solvers are most accurate when the objective is near 1.
     problem = cp.Problem(cp.Minimize(cp.sum_squares(unknowns.w / np.sqrt(2 * ours))), [margins >= 1])
     _, solver, seconds = solve_conic(problem, unknowns, ())
+    if margins.value is None or margins.value.min() <= 0:
+        raise RuntimeError(f"{solver} found no separating plane, so the model is not checked.")
     reference = float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2)
     violation = max(0.0, 1 - float(_margins(estimator, X, signs).min()))
     ok = is_confirmed(estimator.result_, ours, reference, violation, 0.0)
@@ -91,9 +94,10 @@ def _fewest_errors(
         if drops.value is None:
             raise RuntimeError(f"{solver} found no model, so this one is not checked.")
         dropped = drops.value > 0.5
-        # A tolerance on the drops, times M, lets rows cheat. So confirm the choice without M, or forbid it.
+        # A tolerance on the drops, times M, lets rows cheat. So confirm the choice without M, or forbid its conflict.
         shortfall = cp.Variable(nonneg=True)
-        fixed = cp.Problem(cp.Minimize(shortfall), [1 - margins <= big_m * dropped + shortfall, *inside])
-        if solve_conic(fixed, unknowns, ())[0] <= _TOUCHING:
+        met = 1 - margins <= big_m * dropped + shortfall
+        if solve_conic(cp.Problem(cp.Minimize(shortfall), [met, *inside]), unknowns, ())[0] <= _TOUCHING:
             return dropped, solver
-        conditions.append(cp.sum(drops[~dropped]) >= 1)
+        blame = np.ones(len(X)) if met.dual_value is None else met.dual_value * ~dropped
+        conditions.append(cp.sum(drops[~dropped & (blame >= _BLAMELESS * blame.max())]) >= 1)

@@ -1,11 +1,29 @@
 """The active-set kernel as Python sees it: its buffers, and a run that answers Ctrl-C."""
 
 import numpy as np
+from scipy.linalg import lapack
 
-from .._design.dense import aligned_zeros, new_state, round_up
-from .._kernels.active_set import BASIS, NEED, POINT, TRIANGLE, UNFINISHED, URGENCY, ActiveSet, satisfy
+from .._design.dense import new_state
+from .._design.memory import aligned_zeros, round_up
+from .._kernels.active_set import (
+    ALPHA,
+    BASIS,
+    LEVEL,
+    NEED,
+    POINT,
+    SATISFIED,
+    SCALARS,
+    SLACK,
+    TOLERANCE,
+    TRIANGLE,
+    UNFINISHED,
+    URGENCY,
+    ActiveSet,
+    satisfy,
+)
 from .._kernels.simd import LANES
 
+_REFINEMENTS = 3
 _BURST_WORK = 1 << 27  # values read between two returns to Python
 
 
@@ -38,9 +56,36 @@ def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: floa
     """Carry on from `active` until every row's margin meets its need. Returns the outcome and θ."""
     demands = new_state(2, columns.shape[1])
     demands[NEED, : needs.size], demands[URGENCY, : needs.size] = needs, 1.0
-    burst = 1 + _BURST_WORK // columns.size
-    for done in range(0, scan_limit(columns), burst):
-        outcome = satisfy(columns, demands, active, limit, min(burst, scan_limit(columns) - done))
-        if outcome != UNFINISHED:
+    outcome = _satisfy_in_bursts(columns, demands, active, limit)
+    # The kernel's tolerance leaves SLACK only where ‖v‖ is so long that the updates may have drifted.
+    for _ in range(_REFINEMENTS):
+        if outcome != SATISFIED or active.table[SCALARS, TOLERANCE] == SLACK or not _refine(columns, active):
             break
+        outcome = _satisfy_in_bursts(columns, demands, active, limit)
     return outcome, active.vectors[POINT, : len(columns)].copy()
+
+
+def _satisfy_in_bursts(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float) -> int:
+    burst = 1 + _BURST_WORK // (columns.size + 4 * active.vectors.size)
+    for done in range(0, scan_limit(columns), burst):
+        if (outcome := satisfy(columns, demands, active, limit, min(burst, scan_limit(columns) - done))) != UNFINISHED:
+            break
+    return outcome
+
+
+def _refine(columns: np.ndarray, active: ActiveSet) -> bool:
+    """A Newton step on the members' KKT equations, Nᵀv = levels and v = Nα, with N = QR. False if they held."""
+    vectors, table, members = active
+    count, d = members[-1], len(columns) - 1
+    if count < 2:
+        return False
+    held, theta, alpha = columns[:, members[:count]], vectors[POINT, : d + 1], table[ALPHA, :count]
+    flips = held[d, 1:] * held[d, 0]
+    normals = held[:d, 1:] - held[:d, :1] * flips
+    basis, triangle = vectors[BASIS : BASIS + count - 1, :d], table[TRIANGLE : TRIANGLE + count - 1, : count - 1].T
+    misfit = table[LEVEL, 1:count] - table[LEVEL, 0] * flips - theta[:d] @ normals
+    theta[:d] += lapack.dtrtrs(triangle, misfit, trans=1)[0] @ basis
+    theta[d] = held[d, 0] * (table[LEVEL, 0] - theta[:d] @ held[:d, 0])
+    alpha[1:] = np.maximum(alpha[1:] + lapack.dtrtrs(triangle, basis @ (theta[:d] - normals @ alpha[1:]))[0], 0.0)
+    alpha[0] = max(-flips @ alpha[1:], 0.0)
+    return bool(np.abs(misfit).max() > table[SCALARS, TOLERANCE] / 10)

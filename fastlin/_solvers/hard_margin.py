@@ -13,7 +13,7 @@ from .._design.dense import DenseDesign, new_state
 from .._kernels.active_set import ALPHA, CONFLICT, DUAL, SCALARS, SCANS, TOLERANCE
 from .._kernels.linear import score_rows
 from .._kernels.sweep import TARGET
-from .._problem.result import Progress
+from .._problem.result import ROUNDING, Progress
 from . import active_set
 
 _LEAST_ROWS, _ROWS_PER_COLUMN = 256, 4  # of a working set
@@ -70,8 +70,7 @@ def solve(design: DenseDesign, tol: float, max_iter: int) -> Solution:
             return Solution(support, _balanced(alpha, signs[support], design.intercept), None)
 
         alpha = _balanced(alpha, signs[support], design.intercept)
-        combined = np.einsum("ji,i", columns[:d, held], alpha)
-        progress.raise_bound(float(alpha.sum() - np.square(combined).sum() / 2))
+        progress.raise_bound(_dual_objective(columns[:d, held], alpha, theta[:d]))
         design.block_sums(score_rows, (theta[None, : design.p], 0.0), scores)
         margins = np.multiply(scores[0, :n], signs, out=scores[0, :n])
         least = float(margins.min())
@@ -87,6 +86,13 @@ def solve(design: DenseDesign, tol: float, max_iter: int) -> Solution:
         margins[support] = math.inf
         working = np.concatenate([support, _nearest(margins, min(size, n - support.size))])
         held[:] = np.arange(support.size)
+
+
+def _dual_objective(signed_rows: np.ndarray, alpha: np.ndarray, w: np.ndarray) -> float:
+    """Σα − ½‖z‖² with z = Σαᵢyᵢxᵢ. The square of what mere rounding puts between z and w is not charged."""
+    residual = np.einsum("ji,i", signed_rows, alpha) - w
+    real = np.where(np.abs(residual) <= ROUNDING * np.einsum("ji,i", np.abs(signed_rows), alpha), 0.0, residual)
+    return float(alpha.sum() - (w * (w / 2 + residual) + real * real / 2).sum())
 
 
 def _balanced(alpha: np.ndarray, signs: np.ndarray, has_intercept: bool) -> np.ndarray:
