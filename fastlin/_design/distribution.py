@@ -7,7 +7,17 @@ the wrong rows, whichever are fewer, give the new histograms from the old ones.
 import numpy as np
 
 from .._kernels.linear import fill_classes
-from .._kernels.reweighting import CHUNK, CURRENT, INITIAL, WORD, merge_blocks, reweight_block, weigh_rows
+from .._kernels.reweighting import (
+    CHUNK,
+    CURRENT,
+    INITIAL,
+    RIGHT_ROWS,
+    WORD,
+    WRONG_ROWS,
+    merge_blocks,
+    reweight_block,
+    weigh_votes,
+)
 from .memory import aligned_zeros, round_up
 from .tasks import run_tasks
 from .threads import MAX_THREADS
@@ -25,7 +35,7 @@ def new_codes(count: int, n: int) -> np.ndarray:
 
 def row_set(members: np.ndarray) -> np.ndarray:
     """Pack a padded vector that is other than 0 at the set's rows."""
-    return np.packbits(members, bitorder="little").view(np.uint64)
+    return np.packbits(members, bitorder="little").view(np.int64)
 
 
 def _block_count(n: int, n_codes: int) -> int:
@@ -56,45 +66,44 @@ class Distribution:
         # This fills the second field with the weights, and their factors carry the labels' signs.
         fill_classes(positive, weights, (-factors[0], factors[1]), self.state)
         self.state[CURRENT] = self.state[INITIAL]
-        self._classes = np.array([row_set(np.pad(rows, (0, padded - self.n))) for rows in (~positive, positive)])
-        self._sizes = np.bitwise_count(self._classes).sum(axis=1).tolist()
+        flags = np.zeros((2, padded), bool)
+        flags[0, : self.n], flags[1, : self.n] = ~positive, positive
+        self._classes, self._wrong = row_set(flags).reshape(2, -1), self.new_row_set()
+        self._sizes = [int(np.count_nonzero(rows)) for rows in flags]
         self._block_rows = round_up(-(-padded // _block_count(padded, n_codes)), WORD)
         # An odd width keeps the same code of adjacent histograms out of one cache set.
         self.cells = np.zeros((2, len(codes), n_codes | 1))
         self._blocks = np.empty((-(-padded // self._block_rows), *self.cells.shape))
+        self._sums = np.empty((len(self._blocks), 3))
         self._drift = [np.inf, np.inf]
-        self.update(self._classes[1], 0.0, 1.0, 1.0)
+        self.weigh(self._classes[1])
+        self.update(0.0, 1.0, 1.0)
+
+    def new_row_set(self) -> np.ndarray:
+        return np.empty(self.state.shape[1] // WORD, np.int64)
 
     def weigh(self, votes: np.ndarray) -> tuple[float, float]:
-        """The weight that a member gets right, and wrong. `votes` is the set of rows where it says +1."""
-        return weigh_rows(self.state, votes ^ self._classes[1])
+        """The weight that a round's member gets right, and wrong. `votes` is the set of rows where it says +1."""
+        self._votes = votes
+        weights, self.mistakes = weigh_votes(self.state, votes, self._classes, self._wrong)
+        return weights
 
-    def is_perfect(self, votes: np.ndarray) -> bool:
-        return not ((votes ^ self._classes[1]) & (self._classes[0] | self._classes[1])).any()
-
-    def weights(self) -> np.ndarray:
-        return np.abs(self.state[CURRENT, : self.n])
-
-    def update(self, votes: np.ndarray, alpha: float, if_right: float, if_wrong: float) -> float:
-        """Add α·votes to the scores and multiply the weights by the two factors. Return the training error."""
-        wrong = votes ^ self._classes[1]
-        counted = self._classes & wrong
-        kept, added, rows = [0.0, 0.0], [1.0, 1.0], 0
-        for label, mistakes in enumerate(np.bitwise_count(counted).sum(axis=1).tolist()):
-            size, inside, outside = self._sizes[label], if_wrong, if_right
+    def update(self, alpha: float, if_right: float, if_wrong: float) -> float:
+        """Add α times the member last weighed, and multiply the weights by two factors. Return the training error."""
+        counted, kept, added, rows = [RIGHT_ROWS | WRONG_ROWS] * 2, [0.0, 0.0], [1.0, 1.0], 0
+        for label, (size, mistakes) in enumerate(zip(self._sizes, self.mistakes, strict=True)):
+            fewer, count, inside, outside = WRONG_ROWS, mistakes, if_wrong, if_right
             if 2 * mistakes > size:
-                counted[label] ^= self._classes[label]
-                inside, outside = outside, inside
+                fewer, count, inside, outside = RIGHT_ROWS, size - mistakes, if_right, if_wrong
             self._drift[label] = outside * (self._drift[label] + 1) + 1
             if self._drift[label] <= _MAX_DRIFT:
-                kept[label], added[label] = outside, 1 - outside / inside
-                rows += min(mistakes, size - mistakes)
+                counted[label], kept[label], added[label] = fewer, outside, 1 - outside / inside
             else:
-                counted[label], self._drift[label] = self._classes[label], 0.0
-                rows += size
-        errors = np.empty(len(self._blocks))
-        arguments = self._block_rows, votes, wrong, alpha, if_right, if_wrong, counted, self.codes, errors
+                count, self._drift[label] = size, 0.0
+            rows += count
+        arrays = self.state, self._classes, self._votes, self._wrong, self.codes, self._blocks, self._sums
+        scalars = self._block_rows, alpha, if_right, if_wrong, tuple(counted)
         work = self.n * _ROW_WORK + rows * len(self.codes)
-        run_tasks(reweight_block, len(self._blocks), work, self._buffers, self.state, self._blocks, *arguments)
-        merge_blocks(self._blocks, tuple(kept), tuple(added), self.cells)
-        return float(errors.sum())
+        run_tasks(reweight_block, len(self._blocks), work, self._buffers, *arrays, *scalars)
+        error, self.class_totals = merge_blocks(self._blocks, self._sums, tuple(kept), tuple(added), self.cells)
+        return error

@@ -23,6 +23,7 @@ SATISFIED, CONFLICT, UNFINISHED = range(3)
 SLACK = 1e-11  # a row this close to its need is satisfied
 POSITIONS = np.arange(STRIP, dtype=float)[None]
 _ROUNDING = 2e-15  # of a margin, relative to the size of its terms
+_QUIET = SLACK / _ROUNDING  # terms smaller than this leave less rounding than SLACK
 _SWAMPED = 1e-3  # margins with this much rounding prove nothing: the classes touch, to 12 digits
 _DEPENDENT = 1e-13
 
@@ -72,7 +73,7 @@ def _most_violated(columns: np.ndarray, demands: np.ndarray, vectors: np.ndarray
 def _tolerance(columns: np.ndarray, vectors: np.ndarray, table: np.ndarray, members: np.ndarray) -> float:
     """How far rounding can move the members' margins, or SLACK if that is more."""
     size = 0.0
-    if 2 * table[SCALARS, DUAL] * table[SCALARS, LONGEST] > (SLACK / _ROUNDING) ** 2:
+    if 2 * table[SCALARS, DUAL] * table[SCALARS, LONGEST] + vectors[POINT, len(columns) - 1] ** 2 > _QUIET**2:
         for k in range(members[-1]):
             terms = 0.0
             for j in range(columns.shape[0]):
@@ -144,15 +145,16 @@ def _add(
     limit: float,
 ) -> bool:
     """Make a violated row a member, removing those in its way. False if they conflict."""
-    d, alpha, holds = columns.shape[0] - 1, 0.0, True
+    d, alpha, holds, length = columns.shape[0] - 1, 0.0, True, 0.0
+    for j in range(d):
+        length += columns[j, row] ** 2
+    if length > table[SCALARS, LONGEST]:
+        table[SCALARS, LONGEST] = length
     while members[-1]:
         count, anchor = members[-1], members[0]
-        sign, length = columns[d, row] * columns[d, anchor], 0.0
+        sign = columns[d, row] * columns[d, anchor]
         for j in range(d):
             vectors[STEP, j] = columns[j, row] - sign * columns[j, anchor]
-            length += columns[j, row] ** 2
-        if length > table[SCALARS, LONGEST]:
-            table[SCALARS, LONGEST] = length
         violation = need - sign * table[LEVEL, 0] - dot(vectors, STEP, POINT)
         square = _split_normal(vectors, table, count - 1, d)
         balance, noise = columns[d, row], 0.0
@@ -196,13 +198,17 @@ def _add(
 
 
 @kernel
-def satisfy(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float, max_scans: int) -> int:
+def satisfy(
+    columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float, max_scans: int, halt: np.ndarray
+) -> int:
     """Add violated rows until there is none, or until the members conflict: no ‖v‖ ≤ limit satisfies them all.
 
-    The multipliers then prove the conflict, and the set is of no further use.
+    The multipliers then prove the conflict, and the set is of no further use. Another thread may set `halt[0]`.
     """
     vectors, table, members = active
     for _ in range(max_scans):
+        if halt[0]:
+            break
         table[SCALARS, TOLERANCE] = tolerance = _tolerance(columns, vectors, table, members)
         if tolerance > _SWAMPED:
             return CONFLICT

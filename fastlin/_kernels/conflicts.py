@@ -54,6 +54,7 @@ class Searcher(NamedTuple):
     firm: ActiveSet  # the solution for a node's kept rows
     active: ActiveSet
     best: np.ndarray  # the best θ known, in row 0
+    halt: np.ndarray  # a flag that ends the search, with every bound still true
 
 
 @helper
@@ -103,7 +104,7 @@ def _evaluate(
 ) -> tuple[float, float, int, int]:
     """A node's bound, the best objective so far, the row to branch on (−1 if none), and the scans made."""
     columns, state, limit, allowance = rows
-    demands, empty, firm, active, _ = searcher
+    demands, empty, firm, active, _, halt = searcher
     bound, branch, best_score = 0.0, -1, -math.inf
     for i in range(node.size):
         demands[NEED, i] = state[TARGET, i] - (0.0 if node[i] == KEPT else allowance)
@@ -111,7 +112,7 @@ def _evaluate(
         demands[UNCHARGED, i] = state[WEIGHT, i] if node[i] == FREE else 0.0
         bound += state[WEIGHT, i] if node[i] == DROPPED else 0.0
     copy_active_set(firm, empty)
-    outcome = satisfy(columns, demands, firm, limit, max_scans)
+    outcome = satisfy(columns, demands, firm, limit, max_scans, halt)
     scans = int(firm.table[SCALARS, SCANS])
     if outcome == CONFLICT:
         return math.inf, best, branch, scans
@@ -122,7 +123,7 @@ def _evaluate(
 
     while bound < best * (1 - TIE):
         copy_active_set(active, firm)
-        outcome = satisfy(columns, demands, active, limit, max_scans - scans)
+        outcome = satisfy(columns, demands, active, limit, max_scans - scans, halt)
         scans += int(active.table[SCALARS, SCANS])
         if outcome == SATISFIED:
             lost = lost_weight(columns, state, active.vectors, POINT, active.table[SCALARS, TOLERANCE])
@@ -156,7 +157,7 @@ def explore(
     Returns the new `top`, the best objective, the least bound of any node that could not be settled, and the scans.
     """
     scans, unsettled = 0, math.inf
-    while 0 < top < len(nodes) and scans < budgets[0]:
+    while 0 < top < len(nodes) and scans < budgets[0] and not searcher.halt[0]:
         top -= 1
         if bounds[top] >= best * (1 - TIE):
             continue

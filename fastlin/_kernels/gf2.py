@@ -7,7 +7,7 @@ import numpy as np
 from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, multiply_by_blocks
 from .gf2_tables import column_sums, multiply_by_tables
 from .jit import helper, kernel
-from .packing import COLUMN_RUN, Source, Span, is_column_major, load_words, rows_of
+from .packing import COLUMN_RUN, PACKED_RUN, Source, Span, is_column_major, load_words, rows_of
 from .tasks import task_loop
 from .words import address_of, stack_buffer
 
@@ -23,7 +23,9 @@ _tile = stack_buffer(_TILE_WORDS + _OVERRUN // 8)
 def _hash_tiles(source: Source, start: int, stop: int, tables: np.ndarray, out: int) -> bool:
     address, end, row_stride, item_stride, size, _, one, _ = source
     words, tile, faulty = tables.shape[1], _tile(), False
-    tile_width = min(words, _TILE_WORDS // COLUMN_RUN if is_column_major(source) else MAX_WIDTH)
+    tile_width = min(
+        words, _TILE_WORDS // (COLUMN_RUN if one else PACKED_RUN) if is_column_major(source) else MAX_WIDTH
+    )
     tile_rows = _TILE_WORDS // tile_width & -_ROW_MULTIPLE
     readable = not one and item_stride == size and row_stride > 0
     for row in range(start, stop, tile_rows):

@@ -13,14 +13,15 @@ from numba.core import cgutils
 
 from .jit import helper, inlined
 from .loading import prefetch
-from .simd import INT64, broadcast, shuffle
+from .simd import INT64, broadcast, call_llvm, shuffle
 from .tasks import task_loop
-from .words import address_of, low_bits, on_integers, read, read_byte, read_word, stack_buffer, write, write_word
+from .words import BYTE, address_of, low_bits, on_integers, read, read_byte, read_word, stack_buffer, write, write_word
 
 Source = tuple[int, int, int, int, int, int, int, int]
 Span = tuple[int, int]  # the rows in a block, and in all
 
 COLUMN_RUN = 2048  # rows of one column that are read together, where columns are contiguous
+PACKED_RUN = 512  # the same for words and bytes
 _LEAD = 2048  # bytes by which prefetches run ahead along a row
 _PAIR = types.UniTuple(types.intp, 2)
 _squares = stack_buffer(COLUMN_RUN)
@@ -108,6 +109,39 @@ def _pack_columns(source: Source, at: int, count: int, bits: int, out: int, out_
     return faults
 
 
+@on_integers(4, types.void)
+def _join_bytes(builder: ir.IRBuilder, at: ir.Value, step: ir.Value, last: ir.Value, out: ir.Value) -> None:
+    """Make 64 rows' words of eight columns of bytes. Column `last` stands in for those after it."""
+    parts = []
+    for column in range(8):
+        place = builder.mul(step, call_llvm(builder, "llvm.smin.i64", INT64, INT64(column), last))
+        parts.append(read(builder, builder.add(at, place), ir.VectorType(BYTE, 64)))
+    for size in (8, 16, 32):
+        parts = [builder.bitcast(part, ir.VectorType(ir.IntType(size), 64)) for part in parts]
+        turns = [row + 64 * side for row in range(64) for side in (0, 1)]
+        parts = [shuffle(builder, *pair, turns) for pair in zip(parts[::2], parts[1::2], strict=True)]
+    write(builder, out, parts[0])
+
+
+@inlined
+def _copy_columns(source: Source, at: int, count: int, bits: int, out: int, out_stride: int) -> None:
+    """Copy a multiple of 64 packed rows down their contiguous columns."""
+    item_stride, size = source[3], source[4]
+    for first_row in range(0, count, PACKED_RUN):
+        rows = min(PACKED_RUN, count - first_row)
+        for w in range((bits + 63) >> 6):
+            column, left = at + first_row * size + w * item_stride * (8 // size), bits - 64 * w
+            words, target, wanted = column, out + first_row * out_stride + 8 * w, low_bits(left)
+            for i in range(0, rows, 64):
+                for line in range(8):
+                    prefetch(column + (i + PACKED_RUN) * size + line * (item_stride if size == 1 else 64))
+                if size == 1:
+                    words = _squares()
+                    _join_bytes(column + i, item_stride, (left - 1) >> 3, words + 8 * i)
+            for i in range(rows):
+                write_word(target + i * out_stride, read_word(words + 8 * i) & wanted)
+
+
 @inlined
 def _copy_packed(source: Source, at: int, count: int, bits: int, out: int, out_stride: int) -> None:
     _, end, row_stride, item_stride, size, _, _, _ = source
@@ -137,7 +171,9 @@ def load_words(source: Source, start: int, count: int, first_word: int, width: i
     at = address + start * row_stride + first_word * item_stride * (64 if one else 8 // size)
     bits, faults = min(64 * width, n_bits - 64 * first_word), 0
     if not one:
-        _copy_packed(source, at, count, bits, out, 8 * width)
+        done = count & -64 if row_stride == size else 0
+        _copy_columns(source, at, done, bits, out, 8 * width)
+        _copy_packed(source, at + done * row_stride, count - done, bits, out + 8 * width * done, 8 * width)
     elif is_column_major(source) and count >= 8:
         faults = _pack_columns(source, at, count, bits, out, 8 * width)
     else:

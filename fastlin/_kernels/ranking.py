@@ -41,6 +41,17 @@ def make_keys(values: np.ndarray, low: float, high: float, row_bits: int, keys: 
 
 
 @kernel
+def make_column_keys(starts: np.ndarray, values: np.ndarray, row_bits: int, keys: np.ndarray) -> None:
+    """Keys for the values of several columns, which lie one after another. The column's number leads each key."""
+    spare_bits = leading_zeros(np.uint64(starts.size - 1))
+    shift = np.uint64(64 + row_bits) - spare_bits
+    for j in range(starts.size - 1):
+        for row in range(starts[j] - starts[0], starts[j + 1] - starts[0]):
+            leading = _as_integer(values[row]) >> np.uint64(1) >> shift - np.uint64(1)
+            keys[row] = np.uint64(j) << spare_bits | leading << np.uint64(row_bits) | np.uint64(row)
+
+
+@kernel
 def finish_ranking(values: np.ndarray, keys: np.ndarray, row_bits: int, ranking: np.ndarray) -> bool:
     """Turn sorted keys into a ranking, or give up if too many of their values are still out of order."""
     row_mask, moves_left = np.uint64((1 << row_bits) - 1), _MOVES_PER_ROW * keys.size

@@ -8,11 +8,14 @@ negative weight and rise by no more than its positive weight, so most bins need 
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 
 from .jit import helper, kernel
 from .ranking import ROW, TIED
-from .reweighting import CURRENT, INITIAL
+from .reweighting import CURRENT, INITIAL, WORD, flip_row
+from .simd import INT64, broadcast
 from .tasks import task_loop
+from .words import BYTE, address_of, on_integers, read
 
 TIE = 1e-12  # errors this close count as equal
 _ROUNDING = 1e-13  # more than a bound can be off by
@@ -29,10 +32,11 @@ class Bins(NamedTuple):
     bases: np.ndarray  # base₊ and base₋
     figures: np.ndarray
     least: np.ndarray  # the least error seen in any bin
+    medians: np.ndarray  # the position of the weighted median, or −1 until it is needed
 
 
 @helper
-def _less(first: float, second: float) -> float:
+def less(first: float, second: float) -> float:
     """One instruction, where `min` takes several to handle NaN."""
     return first if first < second else second
 
@@ -79,19 +83,19 @@ def bound_bins(bins: Bins, cells: np.ndarray) -> tuple[float, int]:
     least = np.inf
     for j in range(d):
         negative, positive, figures, count = cells[0, j], cells[1, j], bins.figures[j], bins.used[j]
-        plus = minus = _less(-negative[missing], positive[missing])
+        plus = minus = less(-negative[missing], positive[missing])
         for b in range(count):
             plus -= negative[b]
             minus += positive[b]
         bins.bases[j, 0], bins.bases[j, 1], before, own = plus, minus, 0.0, np.inf
         for b in range(count):
-            error = _less(plus + before, minus - before)
-            bound = _less(plus + before + negative[b], minus - before - positive[b])
+            error = less(plus + before, minus - before)
+            bound = less(plus + before + negative[b], minus - before - positive[b])
             figures[BEFORE, b], figures[ERROR, b] = before, error
             figures[BOUND, b] = bound - _ROUNDING if bins.mixed[j, b] else np.inf
             before += negative[b] + positive[b]
-            own = _less(own, error)
-        bins.least[j], least = own, _less(least, own)
+            own = less(own, error)
+        bins.least[j], least = own, less(least, own)
     open_rows = 0
     for j in range(d):
         for b in range(bins.used[j]):
@@ -101,14 +105,14 @@ def bound_bins(bins: Bins, cells: np.ndarray) -> tuple[float, int]:
 
 
 @helper
-def _extremes(ranking: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """The least and the greatest sum of the weights before a cut."""
+def extremes(ranking: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
+    """The least and the greatest sum of the weights before a cut, and the sum of all."""
     running = low = high = 0.0
     for entry in ranking:
         at_cut = running if entry < TIED else 0.0
-        low, high = _less(at_cut, low), at_cut if at_cut > high else high
+        low, high = less(at_cut, low), at_cut if at_cut > high else high
         running += weights[entry & ROW]
-    return low, high
+    return low, high, running
 
 
 @task_loop
@@ -118,19 +122,19 @@ def scan_column(least: float, j: int, shared: Any) -> None:
     figures = bins.figures[j]
     for b in range(bins.used[j]):
         if figures[BOUND, b] <= least + TIE:
-            low, high = _extremes(bins.rankings[j, bins.starts[j, b] : bins.starts[j, b + 1]], state[CURRENT])
+            low, high, _ = extremes(bins.rankings[j, bins.starts[j, b] : bins.starts[j, b + 1]], state[CURRENT])
             before = figures[BEFORE, b]
-            figures[ERROR, b] = _less(bins.bases[j, 0] + before + low, bins.bases[j, 1] - before - high)
-            bins.least[j] = _less(bins.least[j], figures[ERROR, b])
-            least = _less(least, bins.least[j])
+            figures[ERROR, b] = less(bins.bases[j, 0] + before + low, bins.bases[j, 1] - before - high)
+            bins.least[j] = less(bins.least[j], figures[ERROR, b])
+            least = less(least, bins.least[j])
 
 
-@kernel
-def first_best(bins: Bins, state: np.ndarray) -> tuple[int, int, int, int]:
+@helper
+def _first_cut(bins: Bins, state: np.ndarray) -> tuple[int, int, int, int]:
     """The column, bin, position and sign of the first stump that ties with the best."""
     least, j, b = np.inf, 0, 0
     for column in range(len(bins.used)):
-        least = _less(least, bins.least[column])
+        least = less(least, bins.least[column])
     while bins.least[j] > least + TIE:
         j += 1
     while bins.figures[j, ERROR, b] > least + TIE:
@@ -148,8 +152,8 @@ def first_best(bins: Bins, state: np.ndarray) -> tuple[int, int, int, int]:
         position += 1
 
 
-@kernel
-def median_position(ranking: np.ndarray, present: int, state: np.ndarray) -> int:
+@helper
+def _median_position(ranking: np.ndarray, present: int, state: np.ndarray) -> int:
     """Where the first weights of the rows present reach half of their sum."""
     left = 0.5 - TIE
     for position in range(present, ranking.size):
@@ -159,3 +163,37 @@ def median_position(ranking: np.ndarray, present: int, state: np.ndarray) -> int
         if left <= 0:
             return position
     return present
+
+
+@on_integers(2)
+def _codes_from(builder: ir.IRBuilder, address: ir.Value, least: ir.Value) -> ir.Value:
+    """A bit for each of a word of rows whose code is at least `least`."""
+    codes = read(builder, address, ir.VectorType(BYTE, WORD))
+    flags = builder.icmp_unsigned(">=", codes, broadcast(builder, builder.trunc(least, BYTE), WORD))
+    return builder.bitcast(flags, INT64)
+
+
+@kernel
+def first_best(
+    bins: Bins, codes: np.ndarray, cells: np.ndarray, state: np.ndarray, votes: np.ndarray
+) -> tuple[int, int, int, int, int]:
+    """The column, neighbouring rows, sign and missing vote of the first stump that ties with the best.
+
+    Where the cut lies before all rows, the lower is −1. The missing rows get the better vote. If neither is better,
+    as when there are none, they get the median's.
+    """
+    j, b, cut, sign = _first_cut(bins, state)
+    ranking, missing = bins.rankings[j], bins.mixed.shape[1]
+    lean = cells[0, j, missing] + cells[1, j, missing]
+    missing_vote = 1 if lean > 0 else -1
+    if abs(lean) <= TIE:
+        if bins.medians[j] < 0:
+            bins.medians[j] = _median_position(ranking, bins.starts[j, missing], state)
+        missing_vote = sign if bins.medians[j] >= cut else -sign
+    at, opposite, missing_differ = address_of(codes[j]), 0 if sign > 0 else -1, 0 if missing_vote == sign else -1
+    for word in range(votes.size):
+        above = _codes_from(at + WORD * word, b) ^ _codes_from(at + WORD * word, missing) & missing_differ
+        votes[word] = above ^ opposite
+    for position in range(bins.starts[j, b], cut):
+        flip_row(votes, ranking[position] & ROW)
+    return j, np.int64(ranking[cut - 1] & ROW) if cut else -1, np.int64(ranking[cut] & ROW), sign, missing_vote

@@ -66,6 +66,11 @@ def lowest_set_bit(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
     return call_llvm(builder, "llvm.cttz.i64", INT64, word, cgutils.false_bit)
 
 
+@on_integers(1)
+def count_set_bits(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
+    return builder.ctpop(word)
+
+
 @intrinsic
 def address_of(typing: Any, array: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:

@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._design.columns import DenseColumns
 from .._design.dense import ALL_ROWS
 from .._design.distribution import Distribution
-from .._design.sparse_table import SparseTable
+from .._design.memory import require_memory
 from .._design.table import as_table, refuse_dask
 from .._design.threads import thread_count
 from .._design.votes import get_votes, step_scores, table_votes, weighted_votes
@@ -37,6 +37,7 @@ from .pool import PRECOMPUTED, ask_pool, check_pool, count_rows
 from .steps import Steps, as_scorecard, merge_stumps
 
 _MAX_RATE = 1e6
+_ROUND_BYTES = 400
 _EARLY_STOPS = {
     "no_better_than_chance": "no member has a weighted error below 50%. More rounds need other features or members.",
     "overflow": "the next round's weights would overflow. Use a learning_rate of at most 1, or fewer rounds.",
@@ -102,11 +103,9 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         search: Search
         gives_labels = np.zeros(0, bool)
         if table is not None and pool is None:
-            stumps: StumpSearch | SparseStumpSearch
-            if isinstance(table, SparseTable):
-                stumps = SparseStumpSearch(table, rows, n_threads)
-            else:
-                stumps = StumpSearch(DenseColumns(table, rows), n_threads)
+            columns = DenseColumns(table, rows)
+            stored = columns.if_sparse()
+            stumps = StumpSearch(columns, n_threads) if stored is None else SparseStumpSearch(stored, n_threads)
             size, distribution = table.shape[1], start(stumps.codes, stumps.n_codes)
             search = partial(stumps.best, distribution)
         else:
@@ -135,6 +134,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         require("n_estimators", rounds, isinstance(rounds, Integral) and is_number(rounds, 1), "a whole number above 0")
         require("learning_rate", rate, is_number(rate, math.ulp(0), _MAX_RATE), f"above 0 and at most {_MAX_RATE:g}")
         require("verbose", self.verbose, isinstance(self.verbose, Integral | np.bool_), "True or False")
+        require_memory(_ROUND_BYTES * int(rounds), f"A record of {rounds:,} rounds", "Lower n_estimators.")
 
     def _progress(self, count: int, unit: str) -> Iterable[int]:
         if not self.verbose:

@@ -1,5 +1,6 @@
 """The hard-margin quadratic program, and the minimum-error problem in its big-M form."""
 
+import math
 import time
 import warnings
 from typing import Any
@@ -13,7 +14,7 @@ from .conic import Report, Unknowns, cp, is_confirmed, set_size, solve_conic
 MAX_ROWS = 1000  # a general solver proves about 100 noisy rows, and finds little of use past this
 _SCIP_SECONDS = 60
 _ECOS_NODES = 100_000
-_UNBOUNDED_M = 1e4  # with no constraint no M is sure to be enough, and a larger one defeats the solvers' tolerances
+_LARGEST_M = 1e4  # a larger one defeats the solvers' tolerances
 _BLAMELESS = 1e-7  # a row whose multiplier is less than this share of the largest is no part of a conflict
 _TOUCHING = 1e-7  # a convex solver places a margin no closer than this
 
@@ -60,7 +61,7 @@ def check_min_error(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
 def _big_m(X: np.ndarray, constraints: tuple[Constraint, ...], has_intercept: bool) -> float:
     """Some optimal model violates no margin by more: it has a score within ±1 somewhere among the rows."""
     if not constraints:
-        return _UNBOUNDED_M
+        return math.inf
     assert isinstance(constraints[0], QuadricConstraint)
     longest = np.linalg.norm(X - X.mean(axis=0) * has_intercept, axis=1).max()
     return float(2 + 2 * longest * constraints[0]._quadric(X.shape[1], X.shape[1]).norm_limit)
@@ -83,7 +84,10 @@ def _fewest_errors(
     else:
         raise ImportError("Checking a MinErrorClassifier needs SCIP or ECOS. Run: pip install pyscipopt")
     unknowns, drops = Unknowns(X, has_intercept), cp.Variable(len(X), boolean=True)
-    margins, big_m = cp.multiply(signs, unknowns.scores), min(allowance, _big_m(X, constraints, has_intercept))
+    margins, big_m = (
+        cp.multiply(signs, unknowns.scores),
+        min(allowance, _big_m(X, constraints, has_intercept), _LARGEST_M),
+    )
     inside = [set_size(constraint, unknowns.w) <= 1 for constraint in constraints]
     conditions = [1 - margins <= big_m * drops, *inside]
     while True:

@@ -24,6 +24,7 @@ from .._kernels.active_set import (
 from .._kernels.simd import LANES
 
 _REFINEMENTS = 3
+_NO_HALT = np.zeros(1, bool)
 _BURST_WORK = 1 << 27  # values read between two returns to Python
 
 
@@ -68,7 +69,9 @@ def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: floa
 def _satisfy_in_bursts(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float) -> int:
     burst = 1 + _BURST_WORK // (columns.size + 4 * active.vectors.size)
     for done in range(0, scan_limit(columns), burst):
-        if (outcome := satisfy(columns, demands, active, limit, min(burst, scan_limit(columns) - done))) != UNFINISHED:
+        if (
+            outcome := satisfy(columns, demands, active, limit, min(burst, scan_limit(columns) - done), _NO_HALT)
+        ) != UNFINISHED:
             break
     return outcome
 

@@ -42,7 +42,7 @@ def boost(distribution: Distribution, search: Search, rounds: Iterable[int], rat
         if error >= 0.5 - TIE:
             reason = "no_better_than_chance"
             break
-        if error == 0 and distribution.is_perfect(votes):
+        if error == 0 and not any(distribution.mistakes):
             # It outvotes all before it. Every weight shrinks alike, so D stays as it is.
             alpha = rate * math.log(_PERFECT_ODDS) / 2 + sum(alpha for _, alpha, _, _ in figures)
             members.append(member)
@@ -59,7 +59,7 @@ def boost(distribution: Distribution, search: Search, rounds: Iterable[int], rat
         if log_bound > _LARGEST_LOG:
             reason = "overflow"
             break
-        training_error = distribution.update(votes, alpha, if_right / normalizer, if_wrong / normalizer)
+        training_error = distribution.update(alpha, if_right / normalizer, if_wrong / normalizer)
         members.append(member)
         figures.append((error, alpha, normalizer, training_error))
     errors, alphas, normalizers, training_errors = np.reshape(figures, (-1, 4)).T.copy()

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._design.dense import aligned_zeros, new_state
+from .._design.dense import new_state
+from .._design.memory import aligned_zeros
 from .._kernels.conflicts import TIE, Rows, Searcher, explore
 from .._kernels.sweep import WEIGHT
 from . import active_set
@@ -39,9 +40,18 @@ def _scan_work(p: int, n: int) -> int:
     return p * n + 2000 + 300 * min(p, n) + 12 * p * min(p, n)
 
 
+def _node_scans(columns: np.ndarray) -> int:
+    return max(_NODE_WORK // _scan_work(*columns.shape), 4 * min(columns.shape))
+
+
+def has_slow_nodes(rows: Rows) -> bool:
+    """Whether one node may keep a kernel busy for longer than a user would wait."""
+    return _node_scans(rows.columns) * _scan_work(*rows.columns.shape) > _NODE_WORK
+
+
 class Tree:
-    def __init__(self, rows: Rows, has_intercept: bool) -> None:
-        self._rows, self._n = rows, row_count(rows)
+    def __init__(self, rows: Rows, has_intercept: bool, halt: np.ndarray) -> None:
+        self._rows, self._n, self._halt = rows, row_count(rows), halt
         self._new_set = partial(active_set.empty_set, self._n, len(rows.columns) - 1, has_intercept)
         self._empty = self._new_set()
         self._stacks = [(np.zeros((1, self._n), np.int8), np.zeros(1))]
@@ -70,7 +80,7 @@ class Tree:
             return []
         while len(self._searchers) < count:
             demands, point = new_state(3, self._n + 1), aligned_zeros(1, self._empty.vectors.shape[1])
-            self._searchers.append(Searcher(demands, self._empty, self._new_set(), self._new_set(), point))
+            self._searchers.append(Searcher(demands, self._empty, self._new_set(), self._new_set(), point, self._halt))
         return [partial(self._explore, k, work, best) for k in range(count)]
 
     def _explore(self, k: int, work: int, best: Find) -> Find:
@@ -78,7 +88,7 @@ class Tree:
         top, scan_work = len(held), _scan_work(*columns.shape)
         nodes, bounds = np.empty((top + min(_DEPTH, 2 + work // scan_work), self._n), np.int8), np.empty(top + _DEPTH)
         nodes[:top], bounds[:top] = held, held_bounds
-        budgets = 1 + work // scan_work, max(_NODE_WORK // scan_work, 4 * min(columns.shape))
+        budgets = 1 + work // scan_work, _node_scans(columns)
         searcher.best[0, : len(columns)] = best.theta
         top, objective, unsettled, scans = explore(self._rows, nodes, bounds, top, searcher, best.objective, budgets)
         self._stacks[k] = nodes[:top], bounds[:top]
@@ -93,8 +103,8 @@ class GroupBound:
     Each pass over the rows takes larger groups, which overfit less and cost more.
     """
 
-    def __init__(self, rows: Rows, has_intercept: bool) -> None:
-        self._rows, self._has_intercept, self.bound = rows, has_intercept, 0.0
+    def __init__(self, rows: Rows, has_intercept: bool, halt: np.ndarray) -> None:
+        self._rows, self._has_intercept, self._halt, self.bound = rows, has_intercept, halt, 0.0
         self._steps = self._passes()
 
     def job(self, work: int) -> Job:
@@ -117,7 +127,7 @@ class GroupBound:
             for group in np.array_split(shuffled, -(-n // size)):
                 columns, state = new_state(len(rows.columns), group.size + 1), new_state(2, group.size + 1)
                 columns[:, : group.size], state[:, : group.size] = rows.columns[:, group], rows.state[:, group]
-                tree = Tree(rows._replace(columns=columns, state=state), self._has_intercept)
+                tree = Tree(rows._replace(columns=columns, state=state), self._has_intercept, self._halt)
                 best = Find(math.inf, np.zeros(len(columns)))
                 while jobs := tree.jobs(1, _NODE_WORK // 8, best):
                     best = jobs[0]()

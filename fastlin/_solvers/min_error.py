@@ -61,7 +61,8 @@ class Search:
         """`zero_model` is the θ whose scores are all 0."""
         self._rows, self._has_intercept, self._n_threads, self._n = rows, has_intercept, n_threads, row_count(rows)
         self._feasible, self._rows_read = zero_model if rows.allowance >= 1 else feasible_model(rows, has_intercept), 0
-        self._tree, self._groups = Tree(rows, has_intercept), GroupBound(rows, has_intercept)
+        self._halt = halt = np.zeros(1, bool)
+        self._tree, self._groups = Tree(rows, has_intercept, halt), GroupBound(rows, has_intercept, halt)
         negative, positive = np.bincount(rows.columns[-1] > 0, rows.state[WEIGHT]).tolist()
         constant = min(negative, positive)
         self.progress = Progress(zero_model, constant, constant, tol, 1 << 62, lambda: self._rows_read / self._n)
@@ -115,5 +116,5 @@ def compile_kernels() -> None:
     state[TARGET, :2], state[WEIGHT, :2] = 1.0, 0.5
     rows = Rows(active_set.signed_columns(np.eye(2), np.array([-1.0, 1.0])), state, 1.0, 2.0)
     start = Find(1.0, feasible_model(rows, True))
-    Tree(rows, True).jobs(1, 1, start)[0]()
+    Tree(rows, True, np.zeros(1, bool)).jobs(1, 1, start)[0]()
     Chain(rows, survey_terrain(rows, start.theta, True), 0).job(1, start.objective)()

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.columns import DenseColumns
-from .._design.distribution import Distribution, new_codes, row_set
+from .._design.distribution import Distribution, new_codes
 from .._design.tasks import run_tasks
-from .._kernels.ranking import ROW
-from .._kernels.stumps import TIE, Bins, bound_bins, cut_bins, first_best, median_position, scan_column
+from .._kernels.stumps import Bins, bound_bins, cut_bins, first_best, scan_column
 
 _MAX_BINS = 255  # a byte also has to code for a missing value
 _BIN_ROWS = 48  # the fewest rows to a bin, so that the bins' figures take less room than their rows
@@ -42,35 +41,15 @@ class StumpSearch:
             used[j] = cut_bins(ranking, present, starts[j], mixed[j], self.codes[j])
 
         rankings = columns.rank(n_threads, cut)
-        self._bins = Bins(rankings, starts, used, mixed, np.empty((d, 2)), np.empty((d, 3, count)), np.empty(d))
-        self._medians: dict[int, int] = {}
-        self._n_threads = n_threads
+        figures = np.empty((d, 2)), np.empty((d, 3, count)), np.empty(d), np.full(d, -1)
+        self._bins, self._n_threads = Bins(rankings, starts, used, mixed, *figures), n_threads
 
-    def best(self, distribution: Distribution, cells: np.ndarray | None = None) -> tuple[Stump, np.ndarray]:
-        """The best stump, and the set of rows where it votes +1. `cells` stands in for the distribution's."""
-        bins, state, cells = self._bins, distribution.state, distribution.cells if cells is None else cells
-        least, open_rows = bound_bins(bins, cells)
+    def best(self, distribution: Distribution) -> tuple[Stump, np.ndarray]:
+        """The best stump, and the set of rows where it votes +1."""
+        bins, state, votes = self._bins, distribution.state, distribution.new_row_set()
+        least, open_rows = bound_bins(bins, distribution.cells)
         if open_rows:
             run_tasks(scan_column, len(bins.used), _SCAN_WORK * open_rows, [least] * self._n_threads, bins, state)
-        j, b, cut, sign = first_best(bins, state)
-
-        ranking, codes, missing = bins.rankings[j], self.codes[j], self.n_codes - 1
-        threshold = between(*self.columns.values(j, ranking[cut - 1 : cut + 1] & ROW).tolist()) if cut else -np.inf
-        missing_vote = self._missing_vote(state, cells, j, cut, sign)
-        above = codes >= b
-        above[ranking[bins.starts[j, b] : cut] & ROW] = False
-        if missing_vote != sign and bins.starts[j, missing] < ranking.size:
-            above &= codes != missing
-        votes = row_set(above)
-        return Stump(j, threshold, sign, missing_vote), votes if sign > 0 else ~votes
-
-    def _missing_vote(self, state: np.ndarray, cells: np.ndarray, j: int, cut: int, sign: int) -> int:
-        """The better vote on the missing rows. If neither is better, as when there are none, the median's."""
-        missing = self.n_codes - 1
-        lean = cells[0, j, missing] + cells[1, j, missing]
-        if abs(lean) > TIE:
-            return 1 if lean > 0 else -1
-        if j not in self._medians:
-            ranking, present = self._bins.rankings[j], self._bins.starts[j, missing]
-            self._medians[j] = median_position(ranking, present, state)
-        return sign if self._medians[j] >= cut else -sign
+        j, below, above, sign, missing_vote = first_best(bins, self.codes, distribution.cells, state, votes)
+        threshold = between(*self.columns.values(j, below, above)) if below >= 0 else -math.inf
+        return Stump(j, threshold, sign, missing_vote), votes

@@ -14,6 +14,7 @@ from fastlin._design.columns import DenseColumns
 from fastlin._design.dense import ALL_ROWS
 from fastlin._design.distribution import Distribution
 from fastlin._design.table import as_table
+from fastlin._kernels.reweighting import CURRENT
 from fastlin._models.checks import NO_WEIGHTS
 from fastlin._solvers.adaboost import boost
 from fastlin._solvers.stumps import StumpSearch
@@ -101,11 +102,12 @@ def test_final_weights_are_the_first_times_the_exponential_loss(name, rate):
     rounds = boost(distribution, partial(search.best, distribution), range(300), rate)
     g = sum(alpha * stump_votes(X, *stump) for alpha, stump in zip(rounds.alphas, rounds.members, strict=True))
     expected = np.exp(-(2 * y - 1) * g) / len(y) / rounds.normalizers.prod()
-    np.testing.assert_allclose(distribution.weights(), expected, rtol=1e-11)
+    weights = np.abs(distribution.state[CURRENT, : len(y)])
+    np.testing.assert_allclose(weights, expected, rtol=1e-11)
     # The histograms were updated, not recounted, and must stay well within the tolerance for ties.
     for label, sign in enumerate((-1, 1)):
         for cells, codes in zip(distribution.cells[label], search.codes, strict=True):
-            counted = np.bincount(codes[: len(y)], sign * distribution.weights() * (y == label), len(cells))
+            counted = np.bincount(codes[: len(y)], sign * weights * (y == label), len(cells))
             assert np.abs(cells - counted).sum() < 1e-13
 
 
