@@ -76,6 +76,8 @@ def _tile_rows(table: Table, n: int) -> int:
 class DenseDesign:
     """`n` rows of `p` columns: the `d` centred features and, with an intercept, a column of ones."""
 
+    is_local = True
+
     def __init__(self, table: Table, centre: np.ndarray, rows: np.ndarray, state: np.ndarray, crew: Crew) -> None:
         self.table, self.centre, self.rows, self.state, self.crew = table, centre, rows, state, crew
         self.n, self.d, self.p = rows.size or table.n, table.shape[1], crew.p
@@ -164,8 +166,12 @@ class DenseDesign:
     def centred(self) -> np.ndarray:
         """A column-major copy of X − centre."""
         out = new_state(self.d, self.n)
-        self.block_sums(copy_rows, self.d, out)
+        self.copy_into(out)
         return out[:, : self.n].T
+
+    def copy_into(self, out: np.ndarray) -> None:
+        """Each row of `out` takes a column of A. The rest of its last strip is left finite."""
+        self.block_sums(copy_rows, len(out), out)
 
 
 def linear_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:

@@ -108,6 +108,8 @@ def _copy(centre: np.ndarray, block: Any, shard: Shard, count: int) -> tuple[np.
 class RemoteDesign(DenseDesign):
     """Its `state` is a `Shard` for each partition, and so are its marks."""
 
+    is_local = False
+
     def __init__(self, table: RemoteTable, centre: np.ndarray, shards: Any, crew: Crew) -> None:
         self.table, self.centre, self.rows, self.state, self.crew = table, centre, ALL_ROWS, shards, crew
         self.n, self.d, self.p = table.n, table.shape[1], crew.p

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.linear import MEAN, MEAN_SQUARE, REACH, survey_columns
+from .._kernels.linear import STATISTICS, sum_survey, survey_columns
 from .dense import DenseDesign
 from .sparse_table import SparseTable
 from .table import Table, name_columns
@@ -20,10 +20,17 @@ class Columns(NamedTuple):
     mean: np.ndarray
     mean_square: np.ndarray
     reach: np.ndarray  # the largest magnitude
+    size: np.ndarray  # the root mean square
+    inverse_size: np.ndarray  # 0 for a constant column
+    offset_ratio: float  # the largest |centre|/size
 
     @property
     def std(self) -> np.ndarray:
         return np.sqrt(np.maximum(self.mean_square - self.mean**2, 0.0))
+
+    def mean_dual(self, magnitude: np.ndarray) -> float:
+        """About Σ|u|, from |A|ᵀ|u|."""
+        return float((magnitude * self.inverse_size).max())
 
 
 def median_row(table: Table, rows: np.ndarray) -> np.ndarray:
@@ -31,7 +38,7 @@ def median_row(table: Table, rows: np.ndarray) -> np.ndarray:
     if isinstance(table, SparseTable) and table.shape[1] > _MOST_CENTRED:
         return np.zeros(table.shape[1])
     few = np.sort(table.spread_rows(rows), axis=0)
-    return few[len(few) // 2]
+    return np.ascontiguousarray(few[len(few) // 2])
 
 
 def typical_sizes(design: DenseDesign) -> np.ndarray:
@@ -43,18 +50,18 @@ def typical_sizes(design: DenseDesign) -> np.ndarray:
 
 def survey(design: DenseDesign, class_factors: tuple[float, float] = (1.0, 1.0)) -> Columns:
     """Read X once, uncounted. The state's weights sum to 1 once times `class_factors`, which undo class weights."""
-    blocks = design.block_sums(survey_columns, (design.p, class_factors), design.state)[:, :, : design.p]
+    blocks = design.block_sums(survey_columns, (design.p, class_factors), design.state)
     design.crew.rows_read -= design.n
-    with np.errstate(invalid="ignore", over="ignore"):
-        sums = np.add.reduce(blocks)
-    reach = np.where(sums[MEAN_SQUARE] >= 0, np.maximum.reduce(blocks[:, REACH]), np.nan)
-    return Columns(sums[MEAN], sums[MEAN_SQUARE], reach)
+    statistics = np.zeros((STATISTICS, design.p))
+    offset_ratio = sum_survey(blocks, design.centre, statistics)
+    mean, mean_square, reach, size, inverse_size = statistics
+    return Columns(mean, mean_square, reach, size, inverse_size, offset_ratio)
 
 
 def check_range(table: Table, reach: np.ndarray) -> None:
     """`reach` is the size of each centred column, and NaN where it holds one."""
     usable = (reach <= LARGEST_SPREAD) & ((reach >= SMALLEST_SPREAD) | (reach == 0))
-    if not usable.all():
+    if np.count_nonzero(usable) < usable.size:
         table.refuse_nonfinite()
         raise ValueError(
             f"The values in {name_columns(np.flatnonzero(~usable), table.names)} spread over more than "

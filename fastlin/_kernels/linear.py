@@ -1,5 +1,6 @@
 """Passes that need no loss: column statistics, scores and copies."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from .products import add_gram, scores
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
 from .sweep import CURVATURE, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
 
-MEAN, MEAN_SQUARE, REACH = range(3)
+MEAN, MEAN_SQUARE, REACH, SIZE, INVERSE_SIZE = range(5)
+STATISTICS = 5
 
 
 @inlined
@@ -42,6 +44,24 @@ def survey_columns(
         sums[MEAN, j] += total(first)
         sums[MEAN_SQUARE, j] += total(second)
         sums[REACH, j] = max(sums[REACH, j], largest(reach))
+
+
+@kernel
+def sum_survey(blocks: np.ndarray, centre: np.ndarray, out: np.ndarray) -> float:
+    """Fill in the statistics, with a reach of NaN for a column that holds one. Return the largest |centre|/size."""
+    ratio = 0.0
+    for j in range(out.shape[1]):
+        for k in range(blocks.shape[0]):
+            out[MEAN, j] += blocks[k, MEAN, j]
+            out[MEAN_SQUARE, j] += blocks[k, MEAN_SQUARE, j]
+            out[REACH, j] = max(out[REACH, j], blocks[k, REACH, j])
+        out[SIZE, j] = math.sqrt(out[MEAN_SQUARE, j])
+        if math.isnan(out[SIZE, j]):
+            out[REACH, j] = math.nan
+        elif out[SIZE, j] > 0:
+            out[INVERSE_SIZE, j] = 1 / out[SIZE, j]
+            ratio = max(ratio, abs(centre[j]) / out[SIZE, j] if j < centre.size else 0.0)
+    return ratio
 
 
 @tile_sweep

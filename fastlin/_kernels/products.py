@@ -94,8 +94,8 @@ def _add_dot_block(typing: Any, rows: Any, a: Any, b: Any, count: Any, sums: Any
     return types.void(rows, types.intp, types.intp, types.intp, sums), lower
 
 
-@inlined
-def _add_products(rows: np.ndarray, p: int, count: int, sums: np.ndarray) -> None:
+@helper
+def add_products(rows: np.ndarray, p: int, count: int, sums: np.ndarray) -> None:
     """Add the lower triangle of rows[:p, :count] @ rows[:p, :count].T."""
     for j in range(p):
         store(rows, j, count, splat(0.0))
@@ -135,7 +135,7 @@ def add_gram(work: Workspace, p: int, count: int, flush: bool, sums: np.ndarray)
                 pending[j, filled + k] = tile[j, picks[k]] * scratch[CURVATURE, picks[k]]
         filled += picked
     if filled >= GRAM_BATCH or (flush and filled > 0):
-        _add_products(pending, p, filled, sums)
+        add_products(pending, p, filled, sums)
         filled = 0
     picks[picks.size - 1] = filled
 

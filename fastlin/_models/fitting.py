@@ -1,6 +1,7 @@
 """From a checked table to coefficients in the user's units: what every penalised linear fit does."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
@@ -15,6 +16,7 @@ from .._design.sparse_table import compress
 from .._design.survey import Columns, check_range, median_row, survey
 from .._design.table import Table
 from .._design.threads import serial_blas
+from .._problem.certificate import allow_for_rounding
 from .._problem.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
 from .._problem.features import Features
 from .._problem.large import LargeProblem
@@ -44,6 +46,7 @@ class Task(NamedTuple):
     n_threads: int
     class_factors: tuple[float, float] = (1.0, 1.0)  # which turn the weights into shares of the sample weight
     offset: float = 0.0  # taken off the targets, and to be added to the intercept
+    unit: float = 1.0  # the mean size of the targets that are left
 
     @property
     def ridge(self) -> float:
@@ -140,7 +143,7 @@ def _pose(
     theta = regulariser.feasible_point(columns.mean_square)
     is_constant = not theta.any()
     theta[design.d :] = task.constant_fit[0]
-    problem = Problem(design, columns, regulariser, *task.constant_fit, theta, task.constant_fit[1])
+    problem = Problem(design, columns, regulariser, *task.constant_fit, theta, task.constant_fit[1], task.unit)
     if is_constant:
         return problem
     return problem._replace(first_objective=method.loss_at(problem, theta) + regulariser.penalty(theta))
@@ -178,7 +181,8 @@ def _in_user_units(
     theta = regulariser.pull_inside(progress.theta)
     coef = in_columns(theta)
     intercept = float(theta[-1] - coef.dot(centre) + task.offset) if task.intercept else 0.0
-    if (np.abs(coef).dot(np.abs(centre)) + abs(task.offset)) * np.finfo(float).eps <= _NEGLIGIBLE * progress.scale:
+    far_terms = float(np.abs(coef).dot(np.abs(centre))) + abs(task.offset)
+    if far_terms * sys.float_info.epsilon <= _NEGLIGIBLE * progress.scale:
         return coef, intercept
     progress.objective = math.inf
     # If the rounding pushes rows over their margins, a slightly steeper model brings them back.
@@ -190,6 +194,7 @@ def _in_user_units(
             coef, intercept, progress.objective = in_columns(trial), rounded, objective
         if progress.is_certified:
             break
+    allow_for_rounding(problem, progress, far_terms)
     return coef, intercept
 
 

@@ -89,9 +89,10 @@ class QuantileRegressor(LinearRegressor):
             (0.0, constant_objective),
             n_threads,
             offset=offset,
+            unit=spread,
         )
         lows = tau - 1, tau - 1
-        solve, loss_at = partial(kink.solve, lows=lows, unit=spread), partial(kink.loss_at, lows=lows)
+        solve, loss_at = partial(kink.solve, lows=lows), partial(kink.loss_at, lows=lows)
         method = Method(solve, loss_at, partial(Kink, lows=lows), self.tol, self.max_iter)
         return self._keep(X, fit_linear(task, method))
 

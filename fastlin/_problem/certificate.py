@@ -11,11 +11,14 @@ import numpy as np
 
 from .problem import Problem
 from .regulariser import Step
+from .result import Progress
 
 # A slope within this share of |A|ᵀ|u| of its aim is on it, for an X that differs from ours by rounding alone.
-_ROUNDING = 1e-14
+_ROUNDING = 2e-14
+_IDLE = 1e-15  # of a column's usual |A|ᵀ|u|
 _EPSILON = np.finfo(float).eps
 _MOST_OFFSET = 1e3
+_MOST_ALLOWED = 1e-10  # of a typical residual: huge coefficients must not excuse themselves
 
 
 class Minorant(NamedTuple):
@@ -27,8 +30,11 @@ class Minorant(NamedTuple):
     magnitude: np.ndarray  # |A|ᵀ|u|
 
 
-def lower_bound(problem: Problem, minorant: Minorant, step: Step | None = None) -> float:
-    """True for any step's multipliers, and tight for the optimal ones. It is 0 if nothing better follows."""
+def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step | None = None) -> float:
+    """True for any step's multipliers, and tight for the optimal ones. It is 0 if nothing better follows.
+
+    `reached` is the objective of any feasible model, which limits the length of the optimal w.
+    """
     regulariser, polyhedron, d = problem.regulariser, problem.regulariser.polyhedron, problem.design.d
     theta, bound, residual, magnitude = minorant
     curvature = regulariser.ridge
@@ -68,22 +74,34 @@ def lower_bound(problem: Problem, minorant: Minorant, step: Step | None = None) 
         # The best b for any w is within the largest |x·w| of the constant model's.
         reach = problem.columns.reach[:d]
         width = math.sqrt(reach.dot(reach))
-        shift = width * regulariser.norm_limit(problem.first_objective) if width else 0.0
+        shift = width * regulariser.norm_limit(reached) if width else 0.0
         bound += residual[d] * (problem.constant_intercept - theta[d]) - abs(residual[d]) * shift
         residual[d] = 0.0
     if residual.any():
         falls = [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics]
         if regulariser.l1:
-            falls.append(float(residual.dot(theta) + np.abs(residual).max() * problem.first_objective / regulariser.l1))
+            falls.append(float(residual.dot(theta) + np.abs(residual).max() * reached / regulariser.l1))
         bound -= min([float(residual.dot(residual)) / (2 * curvature) if curvature else math.inf, *falls])
     return float(bound) if bound > 0 else 0.0
 
 
+def allow_for_rounding(problem: Problem, progress: Progress, far_terms: float = 0.0) -> None:
+    """Close a gap that is only the rounding of the scores, as that of an exact fit is.
+
+    No loss here changes faster than the scores. `far_terms` is the size of what centring took out of them.
+    """
+    if not progress.is_certified:
+        terms = float(np.abs(progress.theta).dot(problem.columns.size)) + far_terms + problem.unit
+        rounding = min(2 * _EPSILON * terms, _MOST_ALLOWED * problem.unit)
+        if progress.gap_at(progress.bound + rounding) <= progress.tol:
+            progress.raise_bound(progress.bound + rounding)
+
+
 def _rounding(problem: Problem, magnitude: np.ndarray) -> np.ndarray:
-    rounding, d = _ROUNDING * magnitude, problem.design.d
-    if problem.design.intercept:
-        # X was rounded before it was centred, so a column that sums others may miss them by that much.
-        rounding[:d] += np.minimum(
-            np.abs(problem.design.centre) * (_EPSILON * magnitude[d]), _MOST_OFFSET * rounding[:d]
-        )
-    return rounding
+    design, columns, share = problem.design, problem.columns, _ROUNDING
+    if design.intercept:
+        # X was rounded before it was centred, so columns that sum to another may miss it by that much.
+        share += min(columns.offset_ratio * _EPSILON, _MOST_OFFSET * _ROUNDING)
+    # A row that has a column to itself needs u = 0, which steps only approach.
+    is_idle = magnitude <= (_IDLE * columns.mean_dual(magnitude)) * columns.size
+    return np.where(is_idle, 2.0, share) * magnitude

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
@@ -57,13 +58,13 @@ class Progress:
         self.tol, self.max_iter = tol, max_iter
         self.duals: np.ndarray | None = None  # the u behind the bound, where the problem asks for it
         self.separating_direction: np.ndarray | None = None
-        self._floor = _SCALE_FLOOR * constant_objective
+        self.floor = _SCALE_FLOOR * constant_objective
         self._accesses = accesses
         self._history: list[tuple[float, float, float]] = []
 
     @property
     def scale(self) -> float:
-        return max(self.objective, self._floor)
+        return max(self.objective, self.floor)
 
     @property
     def allowed_gap(self) -> float:
@@ -101,6 +102,11 @@ class Progress:
 
     def record(self) -> None:
         self._history.append((self._accesses(), self.objective, self.gap))
+
+    def record_steps(self, objectives: list[float], reads: float) -> None:
+        """Of a kernel that kept no bound, and made `reads` accesses in each."""
+        first, lowest = self._accesses(), accumulate(objectives, min)
+        self._history += [(first + k * reads, min(value, self.objective), 1.0) for k, value in enumerate(lowest)]
 
     def conclude(self, bound: float, history: list[tuple[float, float, float]], is_cut_short: bool) -> None:
         """Stand for a whole search that found this model, with each of its fits as an iteration."""

@@ -36,7 +36,8 @@ def constrained_step(
     diagonal = hessian.reshape(-1)[:: len(hessian) + 1]
     if not diagonal.all():  # a constant column: only the constraints can have a use for its coefficient
         softest = sum(quadric.hessian.diagonal() for quadric in quadrics) * _JITTER**2
-        np.copyto(diagonal, np.where(softest > 0, softest, 1.0), where=diagonal == 0)
+        idle = np.where(gradient == 0, _JITTER * diagonal.min(where=diagonal > 0, initial=1.0), 1.0)
+        np.copyto(diagonal, np.where(softest > 0, softest, idle), where=diagonal == 0)
     diagonal *= 1.0 + _JITTER
     return _solve(gradient, hessian, theta, quadrics, multipliers, 0, inner or _unconstrained)[0]
 

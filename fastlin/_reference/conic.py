@@ -22,6 +22,7 @@ except ImportError as error:
 
 _AGREEMENT = 1e-7
 _FEASIBILITY = 1e-9
+_MOST_ROUNDING = 1e-9
 _MOST_SIGNS = 10
 _SOLVERS: dict[str, dict[str, Any]] = {
     "ECOS": {"abstol": 1e-9, "reltol": 1e-9, "feastol": 1e-9, "max_iters": 500},
@@ -63,6 +64,7 @@ class Unknowns:
         self._scale = np.maximum(spread, 1.0)
         self._slopes, self._level = cp.Variable(X.shape[1], nonneg=is_positive), cp.Variable()
         self.w = self._slopes / (self._scale / unit)
+        self._column_sizes = np.abs(X).mean(axis=0)
         self.scores = (X - self._centre) / self._scale @ self._slopes
         if has_intercept:
             self.scores = self.scores + self._level
@@ -70,6 +72,17 @@ class Unknowns:
     def set(self, coef: np.ndarray, intercept: float) -> None:
         self._slopes.value = (np.maximum(coef, 0) if self.is_positive else coef) * self._scale / self.unit
         self._level.value = float(intercept + coef.astype(np.longdouble) @ self._centre) / self.unit
+
+    def rounding(self, coef: np.ndarray, intercept: float) -> float:
+        """Of a model's scores in float64, in multiples of `unit`. Huge coefficients earn no more than _MOST_ROUNDING."""
+        terms = 1 + (np.abs(coef) @ self._column_sizes + abs(intercept)) / self.unit
+        return min(8 * np.finfo(float).eps * terms, _MOST_ROUNDING)
+
+    def below(self, rows: np.ndarray, limits: np.ndarray) -> list[Any]:
+        """rows·w ≤ limits, at a scale that gives a solver's tolerance its meaning."""
+        rows = rows * (self.unit / self._scale)
+        sizes = np.abs(rows).max(axis=1, initial=1e-300)
+        return [rows / sizes[:, None] @ self._slopes <= limits / sizes] * bool(limits.size)
 
     def pull_inside(self, constraints: tuple[Constraint, ...]) -> None:
         """A solver's tolerance must not buy it a lower objective."""
@@ -133,14 +146,15 @@ def compare(
     features = Features(getattr(estimator, "feature_names_in_", None), estimator.feature_std_)
     sizes = [set_size(constraint, w) for constraint in constraints if isinstance(constraint, Ball | Ellipsoid)]
     rows, limits = _inequalities(constraints, features)
-    convex = [size <= 1 for size in sizes] + [rows @ w <= limits] * bool(limits.size)
+    convex = [size <= 1 for size in sizes] + unknowns.below(rows, limits)
     caps = [constraint.terms(features) for constraint in constraints if isinstance(constraint, MaxShare)]
     # Conic solvers are most accurate when each row's cost is near 1.
     problems = (cp.Problem(cp.Minimize(n * objective), convex + piece) for piece in _pieces(caps, w, rows, limits))
     found = [solve_conic(problem, unknowns, constraints) for problem in problems]
     (total, solver, _), seconds = min(found), sum(seconds for _, _, seconds in found)
 
-    unknowns.set(coef, float(np.ravel(estimator.intercept_)[0]))
+    intercept = float(np.ravel(estimator.intercept_)[0])
+    unknowns.set(coef, intercept)
     excesses = [
         *(float(size.value) - 1 for size in sizes),
         *((rows @ coef - limits) / (np.abs(rows) @ np.abs(coef) + np.abs(limits) + 1e-300)),
@@ -148,7 +162,9 @@ def compare(
         unknowns.is_positive * -coef.min() / (np.abs(coef).max() or 1.0),
     ]
     ours, reference, violation = scale * float(objective.value), scale * total / n, float(max(0.0, *excesses))
-    ok = is_confirmed(estimator.result_, ours, reference, violation, scale * typical)
+    ok = is_confirmed(
+        estimator.result_, ours, reference, violation, scale * typical, scale * unknowns.rounding(coef, intercept)
+    )
     return Report(ok, ours, reference, violation, solver, seconds)
 
 
@@ -177,8 +193,10 @@ def _pieces(
         yield [-c[j] * cp.abs(w[j]) <= (np.maximum(c, 0) * signs) @ w for j, c in caps]
 
 
-def is_confirmed(result: Any, objective: float, reference: float, violation: float, typical: float) -> bool:
-    allowed = _AGREEMENT * max(reference, 1e-6 * typical)
+def is_confirmed(
+    result: Any, objective: float, reference: float, violation: float, typical: float, rounding: float = 0.0
+) -> bool:
+    allowed = _AGREEMENT * max(reference, 1e-6 * typical) + rounding
     is_optimal = violation <= _FEASIBILITY and objective <= reference + allowed
     is_honest = abs(result.objective - objective) <= allowed and result.bound <= reference + allowed
     return bool(is_optimal and is_honest and np.isfinite(reference))

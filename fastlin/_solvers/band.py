@@ -22,6 +22,7 @@ from .._kernels.kink import (
     start_line,
 )
 from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS, TARGET, WEIGHT
+from .._problem.certificate import Minorant
 
 Lows = tuple[float, float]
 
@@ -54,6 +55,10 @@ class Band:
         scalars = sums[SCALARS, : MEAN_MOVE + 1].tolist()
         self.loss, self.slack, self.band_rows, self.mean_move = scalars
         self.gradient, self.magnitude = sums[GRADIENT, :p], sums[MAGNITUDE, :p]
+
+    def minorant(self) -> Minorant:
+        """Σℓur"""
+        return Minorant(self.theta, self.loss - self.slack, self.gradient, self.magnitude)
 
     def duals(self) -> np.ndarray:
         """−ℓu, where no rows are parked."""

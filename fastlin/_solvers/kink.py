@@ -13,11 +13,12 @@ from functools import partial
 import numpy as np
 
 from .._kernels.kink import RESET
-from .._problem.certificate import Minorant
+from .._problem.certificate import Minorant, allow_for_rounding
 from .._problem.problem import Problem
 from .._problem.regulariser import Step
 from .._problem.result import ROUNDING, Progress
 from .band import Band, Lows
+from .interior import solve_interior, suits
 from .newton import minimise, start
 from .rounds import Rounds
 from .tidy import prefer, tidy
@@ -49,24 +50,28 @@ def loss_at(problem: Problem, theta: np.ndarray, lows: Lows = HINGE) -> float:
     return band.loss
 
 
-def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE, unit: float = 1.0) -> Progress:
-    """`unit` is the size of a typical residual."""
-    progress = start(problem, tol, max_iter)
+def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE) -> Progress:
+    progress, unit = start(problem, tol, max_iter), problem.unit
     if problem.first_objective == 0:
         return progress
     if problem.first_objective > problem.constant_objective:  # the constraints keep w from 0
         unit = max(unit, problem.first_objective)
-    rounds = _warm_rounds(problem, lows, unit)
-    whole = rounds.band
-    minimise(problem, KinkDescent(rounds), progress)
+    band, metric = Band(problem.design, lows), None
+    if (lows != HINGE or not problem.regulariser.is_free) and suits(problem):  # else the margins may grow for ever
+        solve_interior(problem, band, unit, progress)
+        metric = band.gram(1.0) if problem.regulariser.is_free and progress.is_certified else None
+    if not progress.is_certified and progress.iterations_left:
+        rounds = _warm_rounds(problem, lows, unit)
+        band, metric = rounds.band, rounds.metric
+        minimise(problem, KinkDescent(rounds), progress)
     if progress.is_certified:
         loss = partial(loss_at, problem, lows=lows)
-        tidy(problem, progress, rounds.metric, loss)
+        tidy(problem, progress, metric, loss)
         if problem.design.intercept:
             # Of equally good intercepts take the middle one, so that the order of the rows does not choose.
-            if whole.theta is not progress.theta:
-                whole.expand(progress.theta, 0.0, RESET, whole.h, wants_hessian=False)
-            if shift := whole.flat_middle(1e-9 * unit):
+            if band.theta is not progress.theta:
+                band.expand(progress.theta, 0.0, RESET, band.h, wants_hessian=False)
+            if shift := band.flat_middle(1e-9 * unit):
                 prefer(problem, progress, np.append(progress.theta[:-1], progress.theta[-1] + shift), loss)
     return progress
 
@@ -143,7 +148,7 @@ class KinkDescent:
             and progress.iterations_left > 1
         ):
             return None
-        return Minorant(band.theta, band.loss - band.slack, band.gradient, band.magnitude)
+        return band.minorant()
 
     def duals(self, minorant: Minorant) -> np.ndarray:
         return self._whole.duals()
@@ -165,7 +170,9 @@ class KinkDescent:
                 self._repark(hidden)
                 return True
             is_finished = progress.is_certified
-        if is_finished:
+        if is_stuck:
+            allow_for_rounding(rounds.problem, progress)
+        if is_finished or (is_stuck and progress.is_certified):
             return False
         if is_stuck:
             self._restarts += 1

@@ -36,7 +36,7 @@ def minimise(problem: Problem, descent: Descent, progress: Progress) -> None:
         progress.offer(descent.theta, objective)
         step = regulariser.newton_step(descent.theta, gradient, hessian)
         if (minorant := descent.minorant(step, progress)) is not None:
-            bound = lower_bound(problem, minorant, step)
+            bound = lower_bound(problem, minorant, progress.objective, step)
             if problem.keeps_duals and bound >= progress.bound:
                 progress.duals = descent.duals(minorant)
             progress.raise_bound(bound)

@@ -38,7 +38,9 @@ class Rounds:
 
     def _expand(self, theta: np.ndarray, length: float, mode: int, h: float) -> None:
         band, problem = self.band, self.problem
-        h = min(max(h, _NARROWEST * self.unit), _WIDEST * self.unit)
+        # The multipliers are sums of r/h, so small ones drown in the rounding of r unless the band is wide.
+        duals = 1.0 if mode == RESET else max(problem.columns.mean_dual(band.magnitude), 1 / _WIDEST)
+        h = min(max(h, _NARROWEST * self.unit / duals), _WIDEST * self.unit)
         band.expand(theta, length, mode, h)
         self.objective = band.loss + problem.regulariser.penalty(theta)
         # Directions that no band row spans get a little curvature, less as the objective nears 0.

@@ -80,7 +80,7 @@ def solve(problem: Problem, name: str, step_size: float | None, tol: float, max_
         theta, ahead, losses, gradient = points[0], points[-1], sums[SCALARS], sums[GRADIENT, :p]
         progress.move_to(theta, float(losses[0]) + regulariser.penalty(theta))
         tangent = Minorant(ahead, losses[len(points) - 1], gradient, sums[MAGNITUDE, :p])
-        progress.raise_bound(lower_bound(problem, tangent))
+        progress.raise_bound(lower_bound(problem, tangent, progress.objective))
         progress.record()
         if tol > 0 and progress.is_certified:
             return progress
@@ -94,6 +94,6 @@ def solve(problem: Problem, name: str, step_size: float | None, tol: float, max_
     progress.move_to(last.theta, last.objective)
     step = regulariser.newton_step(last.theta, last.gradient, last.hessian)
     if (minorant := last.minorant(step, progress)) is not None:
-        progress.raise_bound(lower_bound(problem, minorant, step))
+        progress.raise_bound(lower_bound(problem, minorant, progress.objective, step))
     progress.record()
     return progress

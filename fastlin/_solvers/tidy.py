@@ -32,7 +32,7 @@ def tidy(problem: Problem, progress: Progress, gram: np.ndarray, loss: Loss) -> 
     """
     regulariser, theta, d = problem.regulariser, progress.theta, problem.design.d
     if regulariser.l1 or regulariser.polyhedron is not None:
-        sizes = np.sqrt(problem.columns.mean_square)
+        sizes = problem.columns.size
         dust, cleared = _DUST * (np.abs(theta) * sizes).max() / np.where(sizes > 0, sizes, np.inf), theta
         for resting in (np.where(regulariser.sharpness > 0, 0.0, np.inf), *(regulariser.polyhedron or ())[:2]):
             cleared = np.where(np.abs(theta - resting) < dust, resting, cleared)
