@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .._kernels.loading import ADDRESS, DTYPES, STRIDE
+from .._kernels.loading import ADDRESS, DTYPES, STRIDE, describe_columns
 
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): DTYPES.index(np.dtype("u1"))}
-_SHORT_COLUMN = 2048  # copying fewer rows than this is quicker than asking a frame for the column
+_SHORT_COLUMN = 8192  # copying fewer rows than this is quicker than asking a frame for the column
 _NAMES_SHOWN = 10
 _TYPICAL_ROWS = 31
 
@@ -94,24 +94,45 @@ def as_table(X: Any) -> Table:
 
         return from_sparse(X)
     refuse_dask(X)
-    if not hasattr(X, "columns"):
-        return from_matrix(_matrix(X, None), None)
-    names = list(X.columns)
-    if len(X) < _SHORT_COLUMN or not names:
-        return from_matrix(_matrix(X, names), names)
-    series = [column for _, column in X.items()] if hasattr(X, "items") else list(X.iter_columns())
-    return _from_columns(_numeric_columns([np.asarray(column) for column in series], names), names)
+    if hasattr(X, "columns"):
+        return _from_frame(X)
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        raise ValueError("X has masked values. Drop those rows, or fill the values in.")
+    return _from_array(np.asarray(X), None)
+
+
+def column_names(X: Any) -> list[Any] | None:
+    names = getattr(X, "columns", None)
+    return names if names is None or isinstance(names, list) else names.tolist()
+
+
+def _from_frame(X: Any) -> Table:
+    check_shape(X.shape)
+    names, is_pandas = column_names(X), hasattr(X, "items")
+    # Only plain numbers are converted as a whole: dates would turn into numbers, and mixed kinds into objects.
+    if len(X) < _SHORT_COLUMN:
+        dtypes = set(X.dtypes.tolist() if is_pandas else X.dtypes)
+        if is_pandas and dtypes <= _CODES.keys():
+            return from_matrix(X.to_numpy(float if len(dtypes) > 1 else None), names)
+        if not is_pandas and all(dtype.is_numeric() or dtype.to_python() is bool for dtype in dtypes):
+            return _from_array(X.to_numpy(), names)
+    arrays = [np.asarray(column) for _, column in X.items()] if is_pandas else [c.to_numpy() for c in X.get_columns()]
+    return _from_columns(_numeric_columns(arrays, names), names)
+
+
+def _from_array(matrix: np.ndarray, names: Sequence[Any] | None) -> Table:
+    check_shape(matrix.shape)
+    return from_matrix(matrix if matrix.dtype in _CODES else np.array(_numeric_columns(list(matrix.T), names)).T, names)
 
 
 def from_matrix(matrix: np.ndarray, names: Sequence[Any] | None = None) -> Table:
     (n, d), (row_stride, column_stride) = matrix.shape, matrix.strides
     columns = np.empty((d, 4), dtype=np.int64)
-    columns[:] = matrix.ctypes.data, row_stride, _CODES[matrix.dtype], matrix.itemsize
-    columns[:, 0] += np.arange(d) * column_stride
+    describe_columns(matrix.ctypes.data, row_stride, column_stride, _CODES[matrix.dtype], matrix.itemsize, columns)
     return Table(columns, n, column_stride == matrix.itemsize and d > 1, matrix, names)
 
 
-def _from_columns(arrays: list[np.ndarray], names: Sequence[Any]) -> Table:
+def _from_columns(arrays: list[np.ndarray], names: Sequence[Any] | None) -> Table:
     columns = np.array([(a.ctypes.data, a.strides[0], _CODES[a.dtype], a.itemsize) for a in arrays], np.int64)
     # A frame that wraps a row-major array is read fastest as one.
     adjacent = (np.diff(columns[:, 0]) == arrays[0].itemsize).all() and (columns[:, 1:] == columns[0, 1:]).all()
@@ -127,20 +148,6 @@ def check_shape(shape: tuple[Any, ...]) -> None:
     for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
         if size == 0:
             raise ValueError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
-
-
-def _matrix(X: Any, names: Sequence[Any] | None) -> np.ndarray:
-    if np.ma.is_masked(X):
-        raise ValueError("X has masked values. Drop those rows, or fill the values in.")
-    matrix = np.asarray(X) if names is None or hasattr(X, "items") else _polars_matrix(X)
-    check_shape(matrix.shape)
-    return matrix if matrix.dtype in _CODES else np.array(_numeric_columns(list(matrix.T), names)).T
-
-
-def _polars_matrix(X: Any) -> np.ndarray:
-    # Whole-frame conversion would turn dates into plain numbers.
-    numeric = all(dtype.is_numeric() for dtype in X.dtypes)
-    return np.asarray(X) if numeric else np.array([column.to_list() for column in X], dtype=object).T
 
 
 def _numeric_columns(columns: list[np.ndarray], names: Sequence[Any] | None) -> list[np.ndarray]:

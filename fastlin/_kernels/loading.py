@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import helper, inlined
+from .jit import helper, inlined, kernel
 from .simd import DOUBLE, INT32, INT64, LANES, STRIP, broadcast, call_llvm, shuffle, splat, store, vector_pointer
 
 DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1"))
@@ -24,6 +24,16 @@ COMPRESSED = -1
 _LINE = 64  # bytes in a cache line
 _LEAD = 4096  # bytes by which prefetches run ahead of a row-major read
 _BYTES = ir.IntType(8).as_pointer()
+
+
+@kernel
+def describe_columns(
+    address: int, row_stride: int, column_stride: int, code: int, size: int, table: np.ndarray
+) -> None:
+    """Fill in the table of a matrix."""
+    for j in range(table.shape[0]):
+        table[j, ADDRESS], table[j, STRIDE] = address + j * column_stride, row_stride
+        table[j, DTYPE], table[j, ITEMSIZE] = code, size
 
 
 def _element(dtype: np.dtype) -> tuple[ir.Type, str]:

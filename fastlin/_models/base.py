@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
@@ -16,7 +17,7 @@ from sklearn.utils.validation import validate_data
 from .._design.dense import new_state
 from .._design.operator import table_scores
 from .._design.partitions import header, map_rows
-from .._design.table import Table, as_table, is_dask
+from .._design.table import Table, as_table, column_names, is_dask
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
 from .._problem.result import Result
@@ -28,10 +29,23 @@ def fitted_table(model: BaseEstimator, X: Any) -> Table:
     if not hasattr(model, "n_features_in_"):
         raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.")
     table = as_table(X)
-    # scikit-learn's check costs more than scoring a row, and has nothing to say about a plain array that fits.
-    if table.names is not None or hasattr(model, "feature_names_in_") or table.shape[1] != model.n_features_in_:
+    known = getattr(model, "feature_names_in_", None)
+    # scikit-learn's check costs more than scoring a row, so it is left the cases where it may have something to say.
+    if table.names != (None if known is None else known.tolist()) or table.shape[1] != model.n_features_in_:
         validate_data(model, X, reset=False, skip_check_array=True)
     return table
+
+
+def keep_columns(model: BaseEstimator, X: Any) -> None:
+    """Set `n_features_in_` and `feature_names_in_`."""
+    X = header(X)
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
+        model.n_features_in_ = X.shape[1]
+        vars(model).pop("feature_names_in_", None)
+    elif (names := column_names(X)) and set(map(type, names)) == {str} and len(set(names)) == len(names):
+        model.n_features_in_, model.feature_names_in_ = len(names), np.array(names, dtype=object)
+    else:
+        validate_data(model, X, skip_check_array=True)
 
 
 def by_partition(method: Callable[[Any, Any], np.ndarray]) -> Callable[[Any, Any], Any]:
@@ -147,7 +161,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
         return r2_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
 
     def _keep(self, X: Any, fit: Fit) -> Self:
-        validate_data(self, header(X), skip_check_array=True)
+        keep_columns(self, X)
         self.coef_, self.intercept_ = fit.coef, fit.intercept
         self._keep_evidence(fit)
         warn_unless_optimal(fit.result, self.tol, stacklevel=4)

@@ -9,9 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
-from sklearn.utils.validation import validate_data
 
-from .._design.partitions import header
 from .._design.remote import RemoteTable
 from .._design.sparse_table import SparseTable
 from .._design.table import name_columns
@@ -22,7 +20,7 @@ from .._problem.problem import Problem
 from .._problem.result import Progress
 from .._problem.row_losses import Kink, Logistic
 from .._solvers import kink, logistic, textbook
-from .base import BinaryClassifier, LinearModel, by_partition, probabilities, warn_unless_optimal
+from .base import BinaryClassifier, LinearModel, by_partition, keep_columns, probabilities, warn_unless_optimal
 from .checks import (
     check_l1_ratio,
     check_limits,
@@ -74,7 +72,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
             Task(table, rows, state, intercept, *penalty, constraints, constant_fit, n_threads, weighing.undone())
         )
 
-        validate_data(self, header(X), skip_check_array=True)
+        keep_columns(self, X)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
         self._keep_evidence(fit)
         warn_unless_optimal(fit.result, self.tol, name_columns(fit.separating_columns, table.names))

@@ -74,7 +74,7 @@ class Unknowns:
         self._level.value = float(intercept + coef.astype(np.longdouble) @ self._centre) / self.unit
 
     def rounding(self, coef: np.ndarray, intercept: float) -> float:
-        """Of a model's scores in float64, in multiples of `unit`. Huge coefficients earn no more than _MOST_ROUNDING."""
+        """Of a model's scores, in multiples of `unit`. It has a cap, or huge coefficients would excuse themselves."""
         terms = 1 + (np.abs(coef) @ self._column_sizes + abs(intercept)) / self.unit
         return min(8 * np.finfo(float).eps * terms, _MOST_ROUNDING)
 
