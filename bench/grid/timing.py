@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import os
 import signal
 import time
 import warnings
@@ -38,7 +39,7 @@ class Outcome(NamedTuple):
 
 def best_time(call: Call, budget: float = _BUDGET) -> float:
     times: list[float] = []
-    while sum(times) < budget or (len(times) < 3 and sum(times) < 20 * budget):
+    while sum(times) < budget or len(times) < (3 if min(times) < 1 else 2):
         began = time.perf_counter()
         call()
         times.append(time.perf_counter() - began)
@@ -49,16 +50,24 @@ def in_child(function: Callable[[], Any]) -> Any:
     """What the function returns, or None if its timer ended it."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=lambda: sender.send(function()))
+
+    def run() -> None:
+        os.setpgrp()
+        sender.send(function())
+
+    child = context.Process(target=run)
     child.start()
     sender.close()
     try:
         return receiver.recv()
     except EOFError:
-        child.join()
-        if child.exitcode != -signal.SIGALRM:
-            raise RuntimeError("A peer failed: see its traceback above.") from None
         return None
+    finally:
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        os.killpg(child.pid, signal.SIGKILL)  # an R process that it started would run on
+        child.join()
+        if child.exitcode not in (0, -signal.SIGALRM):
+            raise RuntimeError("A peer failed: see its traceback above.")
 
 
 def _time_to_match(peer: Peer, data: Data, entry: Entry, goal: float, limit: float) -> tuple[float, float, bool]:
