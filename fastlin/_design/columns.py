@@ -12,20 +12,14 @@ from .._kernels.sparse_stumps import PARTS, Ranked, place_columns
 from .memory import require_memory
 from .sparse_table import SparseTable
 from .table import Table, name_columns
+from .tasks import row_chunks
 from .threads import share_out
 
 MAX_ROWS = int(ROW)
 _THREAD_VALUES = 1 << 16  # the least that is worth waking a thread to sort
 _GROUP_VALUES = 1 << 14  # stored values that are sorted together
-_CHUNK_VALUES = 1 << 17  # copied at once: they stay in the cache, and Ctrl-C is answered between two
 _SPARSE_SHARE = 0.15  # of the values: with fewer other than 0, reading just those beats keeping histograms of all
 _FEWER = "Use fewer rows or columns."
-
-
-def row_chunks(count: int, d: int) -> list[slice]:
-    """Cut `count` rows of `d` values into runs."""
-    step = 64 * (1 + _CHUNK_VALUES // (64 * d))
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 class DenseColumns:

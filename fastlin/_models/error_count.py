@@ -10,17 +10,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from .._design.dense import linear_scores, new_state
-from .._kernels.active_set import SATISFIED, SLACK
+from .._design.dense import DenseDesign, linear_scores, new_state
+from .._design.memory import require_memory
+from .._design.tasks import row_chunks
+from .._kernels.active_set import SLACK
 from .._kernels.conflicts import Rows
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.constraints import Ball, QuadricConstraint
 from .._solvers import active_set
+from .._solvers.working_set import of_columns, shortest
 from .margin_data import MarginData
 
 _FEASIBILITY = 1e-9  # the relative excess over a constraint that a returned model may have
 _GRACE = 1e-10  # the search's share of that, so that rounding cuts off no model on the boundary
 _SAME_WEIGHT = 1e-10  # two sums over many rows agree no better
+_MOST_ROUNDING = 0.02  # a row further short of its target than this was given up
+_SAMPLE_VALUES = 1 << 20
+_VECTORS = 40  # of a value for each row, that the searches hold beside their copy of X
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -31,15 +37,28 @@ class Model(NamedTuple):
     size: float  # 1 on the boundary of the constraint
 
 
-def _distinct(X: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Equal rows merged, in an order that does not depend on the one they came in."""
-    keys = signs.copy()
-    for j, column in enumerate(X.T if X.shape[1] <= len(X) else ()):
-        keys += column * (math.sin(j + 1) / (np.abs(column).max() or 1.0))
-    order = np.argsort(keys) if X.shape[1] <= len(X) else np.lexsort([*X.T[:64], signs])
-    X, signs = X[order], signs[order]
-    firsts = np.flatnonzero(np.append(True, (X[1:] != X[:-1]).any(axis=1) | (signs[1:] != signs[:-1])))
-    return X[firsts], signs[firsts], np.add.reduceat(weights[order], firsts)
+def _distinct(design: DenseDesign) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Equal rows merged, in an order that does not depend on the one they came in.
+
+    Returns their numbers in the table, their signs and weights, and the least and greatest value of each column.
+    """
+    table, (signs, weights), d = design.table, design.state[:, : design.n], design.d
+    rows, ends = design.rows if design.rows.size else np.arange(design.n), np.outer((1, -1), np.full(d, math.inf))
+    for run in row_chunks(design.n, d):
+        some = np.ascontiguousarray(table.take(rows[run]).T)
+        np.minimum(ends[0], some.min(axis=1), out=ends[0])
+        np.maximum(ends[1], some.max(axis=1), out=ends[1])
+    sizes = np.abs(ends).max(axis=0)
+    mix = np.sin(np.arange(1, d + 1)) / np.where(sizes > 0, sizes, 1.0)
+    keys = linear_scores(table, mix, 0.0, design.crew.n_threads)[rows] + signs
+    order = np.argsort(keys)
+    keys, rows, signs = keys[order], rows[order], signs[order]
+    is_new = np.append(True, (keys[1:] != keys[:-1]) | (signs[1:] != signs[:-1]))
+    alike = np.flatnonzero(~is_new)
+    for run in row_chunks(alike.size, d):
+        is_new[alike[run]] = (table.take(rows[alike[run]]) != table.take(rows[alike[run] - 1])).any(axis=1)
+    firsts = np.flatnonzero(is_new)
+    return rows[firsts], signs[firsts], np.add.reduceat(weights[order], firsts), ends
 
 
 class ErrorCount:
@@ -47,25 +66,32 @@ class ErrorCount:
         design = self._design = data.design
         self._counted = design.rows if design.rows.size else slice(None)
         self._is_free = constraint is None and max_violation == math.inf
-        X = np.ascontiguousarray(design.table.take(design.rows if design.rows.size else np.arange(design.n)))
-        X, signs, weights = _distinct(X, *design.state[:, : design.n])
+        table, d = design.table, design.d
+        what, remedy = "The search, with its dense copy of X,", "Use a sample of the rows, or HingeClassifier."
+        require_memory(8 * design.n * (d + _VECTORS), what, remedy)
+        rows, signs, weights, ends = _distinct(design)
         # A centre from the distinct rows is the same whether they were repeated or weighted.
-        self._centre = np.sort(X[:: -(-len(X) // 31)], axis=0)[min(len(X), 16) // 2 - 1] * design.intercept
-        X -= self._centre
-        self._n, self._reach = len(X), np.abs(X).max(axis=0)
+        few = np.sort(table.take(rows[:: -(-rows.size // 31)]), axis=0)
+        self._centre = few[(len(few) - 1) // 2] * design.intercept
+        self._n, self._reach = rows.size, np.abs(ends - self._centre).max(axis=0)
         self._origin, self._lift, limit = np.zeros(design.d), np.ones(design.d), math.inf
         if constraint is None:  # any units will do, and powers of two keep ties exact
-            self._lift = np.ldexp(1.0, -np.frexp(np.abs(X).mean(axis=0))[1])
+            sizes = np.abs(table.take(rows[:: 1 + rows.size * d // _SAMPLE_VALUES]) - self._centre).mean(axis=0)
+            self._lift = np.ldexp(1.0, -np.frexp(np.maximum(sizes, self._reach / rows.size))[1])
         elif isinstance(constraint, Ball):
             limit = constraint.radius
         else:
             quadric = constraint._quadric(design.d, design.d)
             self._origin, self._lift, limit = quadric.centre, quadric.root, quadric.radius
         state = new_state(2, self._n + 1)
-        state[TARGET, : self._n] = 1 - signs * np.einsum("ij,j", X, self._origin)
         state[WEIGHT, : self._n] = weights
-        Z = X * self._lift if self._lift.ndim == 1 else X @ self._lift.T
-        self.rows = Rows(active_set.signed_columns(Z, signs), state, limit * (1 + _GRACE), max_violation)
+
+        def read(run: slice) -> np.ndarray:
+            X = np.subtract(table.take(rows[run]), self._centre, order="C")
+            state[TARGET, run] = 1 - signs[run] * np.einsum("ij,j", X, self._origin)
+            return X * self._lift if self._lift.ndim == 1 else X @ self._lift.T
+
+        self.rows = Rows(active_set.signed_columns(read, signs, d), state, limit * (1 + _GRACE), max_violation)
         self.zero_model = np.append(self._as_v(np.zeros(design.d)), 0.0)
 
     def widest_model(self, theta: np.ndarray, lost: float) -> Model:
@@ -81,20 +107,25 @@ class ErrorCount:
 
     def _candidates(self, theta: np.ndarray) -> Iterator[Model]:
         (columns, state, limit, allowance), n, d = self.rows, self._n, self._design.d
-        rounding = SLACK + 32 * _EPSILON * np.einsum("j,ji", np.abs(theta), np.abs(columns[:, :n]))
-        is_kept = np.einsum("j,ji", theta, columns[:, :n]) >= state[TARGET, :n] - 2 * np.minimum(rounding, 0.01)
+        surplus = self._surplus(theta)
+        is_kept = surplus >= -2 * SLACK
+        doubtful = np.flatnonzero(~is_kept & (surplus >= -_MOST_ROUNDING))
+        terms = np.einsum("j,ji", np.abs(theta), np.abs(columns[:, doubtful]))
+        is_kept[doubtful] = surplus[doubtful] >= -2 * (SLACK + 32 * _EPSILON * terms)
         needs = state[TARGET, :n] - np.where(is_kept, 0.0, allowance)
         # With no constraint to measure it by, the margin is widest in the user's units.
         units = np.append(self._lift, 1.0) if limit == math.inf else np.ones(d + 1)
         for scale, spare in ((units, 0.0), (np.ones(d + 1), 2 * (SLACK + self._noise(*self._in_user_units(theta))))):
-            active = active_set.empty_set(n, d, self._design.intercept)
-            outcome, widest = active_set.solve(columns / scale[:, None], needs + spare, active, limit)
-            if outcome == SATISFIED:
+            widest = shortest(of_columns(columns, needs + spare, self._design.intercept, limit, scale), theta * scale)
+            if widest is not None:
                 yield from self._rounded(widest / scale, is_kept)
         yield from self._rounded(theta, is_kept)
         for intercept in (0.0, -1.0, 1.0) if self._design.intercept else (0.0,):
             if model := self._recount(np.zeros(d), intercept):
                 yield model
+
+    def _surplus(self, theta: np.ndarray) -> np.ndarray:
+        return (active_set.margins(self.rows.columns, theta) - self.rows.state[TARGET])[: self._n]
 
     def _as_v(self, coef: np.ndarray) -> np.ndarray:
         offset = coef - self._origin
@@ -112,8 +143,7 @@ class ErrorCount:
     def _rounded(self, theta: np.ndarray, is_kept: np.ndarray) -> Iterator[Model]:
         """θ made just steep enough that the rows on its margin stay there, however the scores are computed."""
         coef, intercept = self._in_user_units(theta)
-        surplus = (np.einsum("j,ji", theta, self.rows.columns) - self.rows.state[TARGET])[: self._n]
-        least = 1 + float(surplus.min(where=is_kept, initial=0.0))
+        least = 1 + float(self._surplus(theta).min(where=is_kept, initial=0.0))
         for stretch in ((1 + self._noise(coef, intercept)) / least, 1.0):
             if model := self._recount(coef * stretch, intercept * stretch):
                 yield model

@@ -2,9 +2,9 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,21 +12,27 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
 from .._design.operator import Operator
-from .._design.sparse_table import SparseTable, compress
+from .._design.sparse_table import compress
 from .._design.table import Table, name_columns
 from .._design.threads import serial_blas, thread_count
 from .._kernels.sweep import TARGET
 from .._problem.constraints import InfeasibleError
-from .._solvers import hard_margin, large_margin
+from .._solvers import hard_margin, large_margin, row_span
 from .base import BinaryClassifier, LinearModel
 from .checks import check_limits
 from .large import is_large, sample_shares
 from .margin_data import margin_classes, margin_data
 from .training import Classes
 
-_SAME_POINT = 1e-9  # of a column's range
+_WIDE = 2  # columns for each row, from which the rows' inner products are the quicker way
+_MOST_COPIED, _MOST_PRODUCTS = 1 << 26, 1 << 34  # for that way, whose steps cannot be interrupted
 
-_Solved = tuple[hard_margin.Solution, np.ndarray, np.ndarray, np.ndarray]  # then the columns' centres, std and ranges
+
+class _Attempt(NamedTuple):
+    solution: hard_margin.Solution
+    centre: np.ndarray
+    std: np.ndarray
+    ranges: np.ndarray
 
 
 class NotSeparableError(InfeasibleError):
@@ -86,15 +92,19 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to two classes. Rows of weight 0 are left out, and other weights change nothing."""
         check_limits(self.fit_intercept, self.tol, self.max_iter)
-        data = margin_classes(self, X, y, sample_weight)
-        solve = self._solve_large if is_large(data.table, data.rows.size or data.table.n) else self._solve
-        (picked, alpha, progress), centre, std, sizes = solve(data)
+        data, n_threads = margin_classes(self, X, y, sample_weight), thread_count(self.n_jobs)
+        for attempt in self._attempts(data, n_threads):
+            if attempt.solution.is_final(attempt.ranges):
+                break
+        (picked, alpha, progress, _), centre, std, ranges = attempt
         order = np.argsort(picked)
         order = order[alpha[order] > 0]
         picked, signed_alpha = picked[order], (alpha * data.state[TARGET, picked])[order]
         rows = data.rows[picked] if data.rows.size else picked
         if progress is None:
-            raise _refusal(data.table, rows, signed_alpha, bool(self.fit_intercept), centre, sizes)
+            raise _refusal(
+                data.table, rows, alpha[order], bool(self.fit_intercept), attempt.solution.unresolved(ranges)
+            )
 
         validate_data(self, X, skip_check_array=True)
         coef = progress.theta[:-1]
@@ -115,30 +125,41 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             warnings.warn(f"The fit ended with {state}. {remedy}.", ConvergenceWarning, stacklevel=2)
         return self
 
-    def _solve(self, data: Classes) -> _Solved:
+    def _attempts(self, data: Classes, n_threads: int) -> Iterator[_Attempt]:
+        """The quickest way first, and the surest last."""
+        n, d = data.rows.size or data.table.n, data.table.shape[1]
+        if is_large(data.table, n):
+            yield self._as_operator(data, n_threads)
+            if is_large(data.table, n, has_choice=False):
+                return
+        elif d >= _WIDE * n and n * d <= _MOST_COPIED and n * n * d <= _MOST_PRODUCTS:
+            yield from self._in_row_span(data, n, d)
         design, columns, *_ = margin_data(self, data)
-        solution = hard_margin.solve(design, self.tol, self.max_iter)
-        return solution, design.centre, columns.std[: design.d], columns.reach[: design.d]
+        solution = hard_margin.solve(design, columns.reach[:d], self.tol, self.max_iter)
+        yield _Attempt(solution, design.centre, columns.std[:d], columns.reach[:d])
 
-    def _solve_large(self, data: Classes) -> _Solved:
-        X = Operator(compress(data.table).only(data.rows), True, thread_count(self.n_jobs))
+    def _as_operator(self, data: Classes, n_threads: int) -> _Attempt:
+        X = Operator(compress(data.table).only(data.rows), True, n_threads)
         with serial_blas(X.d):
             moments = X.survey(sample_shares(data.state, X.n, data.weighing.undone()), data.table.names)
             signs, intercept = data.state[TARGET, : X.n], bool(self.fit_intercept)
             solution = large_margin.solve(X, signs, intercept, self.tol, self.max_iter)
-        return solution, np.zeros(X.d), X.std(moments), np.sqrt(moments[1] * X.n)
+        return _Attempt(solution, np.zeros(X.d), X.std(moments), np.sqrt(moments[1] * X.n))
+
+    def _in_row_span(self, data: Classes, n: int, d: int) -> Iterator[_Attempt]:
+        """Nothing unless it is certified: the surest way also finds what is wrong with X."""
+        X, intercept = data.table.take(data.rows if data.rows.size else np.arange(n)), bool(self.fit_intercept)
+        shares, centre = sample_shares(data.state, n, data.weighing.undone()), X[0] * intercept
+        with serial_blas(d), np.errstate(all="ignore"):
+            X -= centre
+            solution = row_span.solve(X, data.state[TARGET, :n], intercept, self.tol, self.max_iter)
+            mean, mean_square = shares @ X, shares @ np.square(X, out=X)
+        if solution.progress and solution.progress.is_certified:
+            yield _Attempt(solution, centre, np.sqrt(np.maximum(mean_square - mean**2, 0.0)), np.sqrt(mean_square))
 
 
-def _refusal(
-    table: Table, rows: np.ndarray, signed_alpha: np.ndarray, intercept: bool, centre: np.ndarray, sizes: np.ndarray
-) -> ValueError:
-    """The proof of overlap, once it has been checked in every column's own units."""
-    signed = signed_alpha * ((1 + intercept) / np.abs(signed_alpha).sum())
-    if isinstance(table, SparseTable):
-        apart = np.abs(signed @ table.csr[rows] - signed.sum() * centre)
-    else:
-        apart = np.abs(np.einsum("i,ij", signed, table.take(rows) - centre))
-    if (unresolved := np.flatnonzero(~(apart <= _SAME_POINT * sizes))).size:
+def _refusal(table: Table, rows: np.ndarray, alpha: np.ndarray, intercept: bool, unresolved: np.ndarray) -> ValueError:
+    if unresolved.size:
         return ValueError(
             f"Rounding hides whether the classes can be separated: the other columns are too much larger than "
             f"{name_columns(unresolved, table.names)}. Rescale the columns first."
@@ -148,4 +169,4 @@ def _refusal(
         f"No plane separates the classes: they overlap in rows {shown}, as this error's `rows` and `weights` prove. "
         "Use HingeClassifier or MinErrorClassifier, which allow violations."
     )
-    return NotSeparableError(message, rows, np.abs(signed))
+    return NotSeparableError(message, rows, alpha * ((1 + intercept) / alpha.sum()))

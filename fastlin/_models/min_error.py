@@ -20,7 +20,7 @@ from .._problem.result import Progress, Result
 from .._solvers.min_error import Search, compile_kernels
 from .base import BinaryClassifier, LinearModel
 from .checks import check_limits, is_number, require
-from .error_count import ErrorCount
+from .error_count import ErrorCount, Model
 from .margin_data import margin_classes, margin_data
 
 _WHOLE = 1e-13
@@ -86,9 +86,8 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:
             problem = ErrorCount(data, constraints[0] if constraints else None, max_violation)
             search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)
-            search.run(deadline, report)
-            was_cut_short, progress = not search.is_over, search.progress
-            model = problem.widest_model(progress.theta, progress.objective)
+            model, progress = _best_model(problem, search, deadline, report), search.progress
+            was_cut_short = not search.is_over
             progress.move_to(model.coef, model.lost)
             report(progress)
 
@@ -117,6 +116,19 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
 def _limit(name: str, value: Any) -> float:
     require(name, value, value is None or is_number(value, 0), "a number of at least 0, or None for no limit")
     return math.inf if value is None else float(value)
+
+
+def _best_model(problem: ErrorCount, search: Search, deadline: float, report: Callable[[Progress], None]) -> Model:
+    """A search that outlasts half of its time widens a model then, to learn how much time to leave for the last."""
+    search.run((time.perf_counter() + deadline) / 2, deadline, report)
+    began, theta = time.perf_counter(), search.progress.theta
+    model = problem.widest_model(theta, search.progress.objective)
+    deadline -= time.perf_counter() - began
+    if not search.is_over and time.perf_counter() < deadline:
+        search.run(deadline, deadline, report)
+    if search.progress.theta is theta:
+        return model
+    return problem.widest_model(search.progress.theta, search.progress.objective)
 
 
 def _in_weights(result: Result, total: float, was_cut_short: bool) -> Result:

@@ -1,10 +1,13 @@
 """The active-set kernel as Python sees it: its buffers, and a run that answers Ctrl-C."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import lapack
 
 from .._design.dense import new_state
-from .._design.memory import aligned_zeros, round_up
+from .._design.memory import aligned_zeros, require_memory, round_up
+from .._design.tasks import row_chunks
 from .._kernels.active_set import (
     ALPHA,
     BASIS,
@@ -21,36 +24,47 @@ from .._kernels.active_set import (
     ActiveSet,
     satisfy,
 )
-from .._kernels.simd import LANES
+from .._kernels.simd import LANES, STRIP
 
+_FEWER = "Use fewer rows or columns, or HingeClassifier."
 _REFINEMENTS = 3
 _NO_HALT = np.zeros(1, bool)
 _BURST_WORK = 1 << 27  # values read between two returns to Python
 
 
-def signed_columns(centred: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    """yᵢ·(xᵢ, 1) in column i. At least the last column is zeros, to anchor a model that has no intercept."""
-    n, d = centred.shape
-    columns = new_state(d + 1, n + 1)
-    np.multiply(centred.T, signs, out=columns[:d, :n])
-    columns[d, :n] = signs
+def new_columns(d: int, n: int) -> np.ndarray:
+    """At least the last column stays zeros, to anchor a model that has no intercept."""
+    require_memory(8 * (d + 1) * (n + STRIP), f"A copy of {n:,} rows of X", _FEWER)
+    return new_state(d + 1, n + 1)
+
+
+def signed_columns(read: Callable[[slice], np.ndarray], signs: np.ndarray, d: int) -> np.ndarray:
+    """yᵢ·(xᵢ, 1) in column i, where `read` gives a run of the rows."""
+    columns = new_columns(d, signs.size)
+    for chunk in row_chunks(signs.size, d):
+        np.multiply(read(chunk).T, signs[chunk], out=columns[:d, chunk])
+    columns[d, : signs.size] = signs
     return columns
+
+
+def margins(columns: np.ndarray, theta: np.ndarray) -> np.ndarray:
+    """θ·columns, with bits that do not depend on BLAS's threads."""
+    out = np.empty(columns.shape[1])
+    for chunk in row_chunks(out.size, len(columns), _BURST_WORK >> 4):
+        np.einsum("j,ji", theta, columns[:, chunk], out=out[chunk])
+    return out
 
 
 def empty_set(n: int, d: int, has_intercept: bool) -> ActiveSet:
     """The set at θ = 0, with room for any conflict among n rows."""
     room = min(n, d) + 3
+    require_memory(8 * room * (d + room), "The active set", _FEWER)
     vectors = aligned_zeros(BASIS + room, round_up(d + 1, LANES))
     table = aligned_zeros(TRIANGLE + room, round_up(room, LANES))
     members = aligned_zeros(1, room + 1, np.int64)[0]
     if not has_intercept:
         members[[0, -1]] = -1, 1
     return ActiveSet(vectors, table, members)
-
-
-def scan_limit(columns: np.ndarray) -> int:
-    """More scans than any solve needs, unless rounding makes it cycle."""
-    return 1000 + 50 * min(columns.shape)
 
 
 def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: float) -> tuple[int, np.ndarray]:
@@ -68,10 +82,9 @@ def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: floa
 
 def _satisfy_in_bursts(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float) -> int:
     burst = 1 + _BURST_WORK // (columns.size + 4 * active.vectors.size)
-    for done in range(0, scan_limit(columns), burst):
-        if (
-            outcome := satisfy(columns, demands, active, limit, min(burst, scan_limit(columns) - done), _NO_HALT)
-        ) != UNFINISHED:
+    most = 1000 + 50 * min(columns.shape)  # more scans than any solve needs, unless rounding makes it cycle
+    for done in range(0, most, burst):
+        if (outcome := satisfy(columns, demands, active, limit, min(burst, most - done), _NO_HALT)) != UNFINISHED:
             break
     return outcome
 

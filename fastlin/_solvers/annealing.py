@@ -9,11 +9,13 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import expit
 
-from .._design.dense import aligned_zeros, new_state, round_up
+from .._design.dense import new_state
+from .._design.memory import aligned_zeros, round_up
 from .._kernels.annealing import BEST, CURRENT, HEAT, SPAN, walk
 from .._kernels.conflicts import Rows
 from .._kernels.simd import LANES, STRIP
 from .._kernels.sweep import TARGET, WEIGHT
+from .active_set import margins
 from .conflict_tree import Find, Job, row_count
 
 _FREE_SIZE = 1e7  # margins this large make a target of 1 as good as one of 0
@@ -79,8 +81,8 @@ def survey_terrain(rows: Rows, feasible: np.ndarray, has_intercept: bool) -> Ter
     guess *= min(_FREE_SIZE, rows.limit / length) if length else 1.0
 
     # Go from the feasible point towards the guess as far as the allowance lets every row.
-    room = np.einsum("j,ji", feasible, rows.columns) - rows.state[TARGET] + rows.allowance
-    pace = np.einsum("j,ji", feasible - guess, rows.columns) / np.maximum(room, 1e-100)
+    room = margins(rows.columns, feasible) - rows.state[TARGET] + rows.allowance
+    pace = margins(rows.columns, feasible - guess) / np.maximum(room, 1e-100)
     start = feasible + (guess - feasible) * (0.99 / max(1.0, pace.max()))
     # Near the optimum, chance moves the objective by about ∛n rows.
     typical = math.sqrt(np.einsum("i,i", rows.state[WEIGHT], rows.state[WEIGHT]) / n)

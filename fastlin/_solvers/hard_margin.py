@@ -1,24 +1,26 @@
-"""Minimise ½‖w‖² subject to yᵢ(w·xᵢ + b) ≥ 1.
+"""Minimise ½‖w‖² subject to yᵢ(w·xᵢ + b) ≥ 1, by working sets, and prove the answer.
 
-The active-set method solves a working set of rows. A pass over X then finds the rows nearest to that plane, which
-join the support vectors as the next working set. The dual objective rises in every round, so the rounds end.
+Columns that are vastly larger than those that the plane needs drown them in rounding. But the weights of such columns
+add next to nothing to ‖w‖, so the solver may shrink them and still prove its plane the widest.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._design.dense import DenseDesign, new_state
-from .._kernels.active_set import ALPHA, CONFLICT, DUAL, SCALARS, SCANS, TOLERANCE
 from .._kernels.linear import score_rows
 from .._kernels.sweep import TARGET
 from .._problem.result import ROUNDING, Progress
 from . import active_set
+from .working_set import Demands, rounds
 
-_LEAST_ROWS, _ROWS_PER_COLUMN = 256, 4  # of a working set
 _THINNING = 16
-_SAMPLE_ROWS = 8192  # a sample this large shows where to cut the margins, which saves a partition of them all
+_SAME_POINT = 1e-9  # of a column's range
+_VAST = 1e9  # a column's range times ‖w‖
+_MOST_UNITS = 8  # each choice can bring ‖w‖ down by several orders of magnitude
 
 
 class Solution(NamedTuple):
@@ -27,65 +29,89 @@ class Solution(NamedTuple):
     rows: np.ndarray
     multipliers: np.ndarray
     progress: Progress | None
+    apart: np.ndarray | None = None  # in a proof, Σαᵢyᵢxᵢ / Σαᵢ, which ought to be 0
+
+    def unresolved(self, ranges: np.ndarray) -> np.ndarray:
+        """The columns in whose own units a proof fails."""
+        return np.arange(0) if self.apart is None else np.flatnonzero(~(2 * np.abs(self.apart) <= _SAME_POINT * ranges))
+
+    def is_final(self, ranges: np.ndarray) -> bool:
+        if self.progress is None:
+            return not self.unresolved(ranges).size
+        return self.progress.is_certified or not self.progress.iterations_left
 
 
-def _centred(design: DenseDesign, picked: np.ndarray) -> np.ndarray:
-    return design.table.take(design.rows[picked] if design.rows.size else picked) - design.centre
+def _demands(design: DenseDesign, units: np.ndarray) -> Demands:
+    n, d, signs, scores = design.n, design.d, design.state[TARGET, : design.n], new_state(1, design.n)
+    is_scaled = (units != 1).any()
 
+    def read(picked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = design.rows[picked] if design.rows.size else picked
+        columns = active_set.signed_columns(lambda run: design.table.take(rows[run]) - design.centre, signs[picked], d)
+        return np.divide(columns, units[:, None], out=columns) if is_scaled else columns, np.ones(picked.size)
 
-def _nearest(margins: np.ndarray, count: int) -> np.ndarray:
-    """Where the `count` least margins are, or somewhat fewer of the least."""
-    stride = margins.size // _SAMPLE_ROWS
-    near = np.arange(0)
-    if stride > 1 and count < margins.size // 2:
-        rank = count // stride + 2
-        near = np.flatnonzero(margins <= np.partition(margins[::stride], rank)[rank])
-    if not near.size:
-        near = np.arange(margins.size)
-    return near if near.size <= count else near[np.argpartition(margins[near], count)[:count]]
-
-
-def solve(design: DenseDesign, tol: float, max_iter: int) -> Solution:
-    n, d, signs = design.n, design.d, design.state[TARGET, : design.n]
-    size = _LEAST_ROWS + _ROWS_PER_COLUMN * d + math.isqrt(n)
-    if n > 4 * _THINNING * size:  # a sample's plane is wrong on few rows, which saves passes over them all
-        sample = np.arange(0, n, _THINNING)
-        working = sample[solve(design.subset(sample), tol, max_iter).rows]
-    else:
-        working = np.arange(0, n, -(-n // size))
-    active, scores = active_set.empty_set(n, d, design.intercept), new_state(1, n)
-    _, table, members = active
-    real = slice(0 if design.intercept else 1, None)  # the members other than an anchor of zeros
-    progress = Progress(np.zeros(d + 1), 0.0, 0.0, tol, max_iter, lambda: design.accesses)
-    progress.move_to(progress.theta, math.inf)
-    progress.record()
-    while True:
-        columns = active_set.signed_columns(_centred(design, working), signs[working])
-        dual_before, table[SCALARS, SCANS] = table[SCALARS, DUAL], 0
-        outcome, theta = active_set.solve(columns, np.ones(working.size), active, math.inf)
-        design.crew.rows_read += int(table[SCALARS, SCANS]) * working.size
-        held = members[: members[-1]][real]
-        support, alpha = working[held], table[ALPHA, : members[-1]][real].copy()
-        if outcome == CONFLICT:
-            return Solution(support, _balanced(alpha, signs[support], design.intercept), None)
-
-        alpha = _balanced(alpha, signs[support], design.intercept)
-        progress.raise_bound(_dual_objective(columns[:d, held], alpha, theta[:d]))
-        design.block_sums(score_rows, (theta[None, : design.p], 0.0), scores)
+    def surplus(theta: np.ndarray) -> np.ndarray:
+        design.block_sums(score_rows, ((theta / units)[None, : design.p], 0.0), scores)
         margins = np.multiply(scores[0, :n], signs, out=scores[0, :n])
-        least = float(margins.min())
-        if least > 0:
-            progress.move_to(theta / least, float(np.square(theta[:d]).sum()) / (2 * least * least))
-        else:
-            progress.move_to(theta, math.inf)
-        progress.record()
-        is_stuck = progress.iterations > 1 and table[SCALARS, DUAL] <= dual_before
-        if least >= 1 - 2 * table[SCALARS, TOLERANCE] or is_stuck or not progress.iterations_left:
-            return Solution(support, alpha, progress)
+        return np.subtract(margins, 1.0, out=margins)
 
-        margins[support] = math.inf
-        working = np.concatenate([support, _nearest(margins, min(size, n - support.size))])
-        held[:] = np.arange(support.size)
+    return Demands(n, d, design.intercept, math.inf, read, surplus)
+
+
+def solve(design: DenseDesign, ranges: np.ndarray, tol: float, max_iter: int) -> Solution:
+    """`ranges` is the size of each centred column."""
+    best = _solve_in_units(design, np.ones(design.d + 1), tol, max_iter)
+    wanted = np.where(ranges > 0, ranges, 1.0)  # whether there is a plane at all is best seen in equal units
+    for attempt in range(_MOST_UNITS):
+        if best.is_final(ranges):
+            break
+        found = _solve_in_units(design, np.append(np.ldexp(0.5, np.frexp(wanted)[1]), 1.0), tol, max_iter)
+        if found.progress is None:
+            return found if best.progress is None else best
+        if best.progress is None or found.is_final(ranges) or found.progress.objective < best.progress.objective:
+            best = found
+        elif attempt:
+            break
+        assert best.progress is not None
+        wanted = np.maximum(ranges * (math.hypot(*best.progress.theta[:-1]) / _VAST), 1.0)
+    return best
+
+
+def _solve_in_units(design: DenseDesign, units: np.ndarray, tol: float, max_iter: int) -> Solution:
+    """Find the widest plane of X / units, and judge it as a plane of X. The last unit is b's, and 1."""
+    n, d, signs, demands = design.n, design.d, design.state[TARGET], _demands(design, units)
+    if n > 4 * _THINNING * demands.size:  # a sample's plane is wrong on few rows, which saves passes over them all
+        sample = np.arange(0, n, _THINNING)
+        working = sample[_solve_in_units(design.subset(sample), units, tol, max_iter).rows]
+    else:
+        working = demands.spread_rows()
+    progress = new_progress(d, tol, max_iter, lambda: design.accesses)
+    for found in rounds(demands, working):
+        design.crew.rows_read += found.rows_read
+        alpha, theta = balanced(found.alpha, signs[found.support], design.intercept), found.theta / units
+        signed_rows = found.columns[:d] * units[:d, None]
+        if found.is_conflict:
+            return Solution(found.support, alpha, None, np.einsum("ji,i", signed_rows, alpha / alpha.sum()))
+        progress.raise_bound(_dual_objective(signed_rows, alpha, theta[:d]))
+        record_plane(progress, theta, 1 + found.least)
+        if not progress.iterations_left:
+            break
+    return Solution(found.support, alpha, progress)
+
+
+def new_progress(d: int, tol: float, max_iter: int, accesses: Callable[[], float]) -> Progress:
+    progress = Progress(np.zeros(d + 1), 0.0, 0.0, tol, max_iter, accesses)
+    record_plane(progress, progress.theta, 0.0)
+    return progress
+
+
+def record_plane(progress: Progress, theta: np.ndarray, least_margin: float) -> None:
+    """Move to θ, made just steep enough for every row if it has them all on the right side."""
+    if least_margin > 0:
+        progress.move_to(theta / least_margin, float(np.square(theta[:-1]).sum()) / (2 * least_margin**2))
+    else:
+        progress.move_to(theta, math.inf)
+    progress.record()
 
 
 def _dual_objective(signed_rows: np.ndarray, alpha: np.ndarray, w: np.ndarray) -> float:
@@ -95,7 +121,7 @@ def _dual_objective(signed_rows: np.ndarray, alpha: np.ndarray, w: np.ndarray) -
     return float(alpha.sum() - (w * (w / 2 + residual) + real * real / 2).sum())
 
 
-def _balanced(alpha: np.ndarray, signs: np.ndarray, has_intercept: bool) -> np.ndarray:
+def balanced(alpha: np.ndarray, signs: np.ndarray, has_intercept: bool) -> np.ndarray:
     """Multipliers are dual feasible only if both classes have the same total, which rounding disturbs."""
     totals = np.bincount(signs > 0, alpha, 2)
     if not (has_intercept and totals.all()):

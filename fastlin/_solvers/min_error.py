@@ -8,34 +8,35 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache, partial
 
 import numpy as np
 
 from .._design.dense import new_state
 from .._design.threads import share_out
-from .._kernels.active_set import SATISFIED
 from .._kernels.conflicts import TIE, Rows
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.constraints import InfeasibleError
 from .._problem.result import Progress
 from . import active_set
 from .annealing import Chain, survey_terrain
-from .conflict_tree import Find, GroupBound, Job, Tree, row_count
+from .conflict_tree import Find, GroupBound, Job, Tree, has_slow_nodes, row_count
+from .working_set import of_columns, shortest
 
 # Work is counted in values scanned, some 15 to a nanosecond.
 _FIRST_WORK, _MOST_WORK = 1 << 21, 1 << 28
 _FIRST_SCANS = 1024  # the least work of the first annealing
+_GLANCE = 0.1  # seconds: a signal does not end a wait on every system
 _TINY = 50  # rows that the tree tries alone first
 _SEARCHERS, _CHAINS = 8, 2
 _PROVABLE_ERRORS = 250  # with more, a proof is unlikely and annealing gets most of the time
 
 
 def feasible_model(rows: Rows, has_intercept: bool) -> np.ndarray:
-    n, d = row_count(rows), len(rows.columns) - 1
-    active = active_set.empty_set(n, d, has_intercept)
-    outcome, theta = active_set.solve(rows.columns, rows.state[TARGET, :n] - rows.allowance, active, rows.limit)
-    if outcome != SATISFIED:
+    needs, p = rows.state[TARGET, : row_count(rows)] - rows.allowance, len(rows.columns)
+    theta = shortest(of_columns(rows.columns, needs, has_intercept, rows.limit, np.ones(p)), np.zeros(p))
+    if theta is None:
         raise InfeasibleError(
             f"No model keeps every row's violation within max_violation={rows.allowance:g}. Raise it: "
             "any value of 1 or more can be met."
@@ -52,6 +53,18 @@ def _run_jobs(jobs: list[Job], deadline: float, n_threads: int) -> list[Find]:
 
     share_out(work, enumerate(jobs), len(jobs), n_threads)
     return [finds[k] for k in sorted(finds)]
+
+
+def _under_watch(run: Callable[[], list[Find]], deadline: float, halt: np.ndarray) -> list[Find]:
+    """Run on another thread, so that this one can halt the kernels at the deadline or at Ctrl-C."""
+    with ThreadPoolExecutor(1, thread_name_prefix="fastlin-search") as pool:
+        future = pool.submit(run)
+        try:
+            while (left := deadline - time.perf_counter()) > 0 and not wait([future], min(left, _GLANCE)).done:
+                pass
+        finally:
+            halt[0] = not future.done()
+    return future.result()
 
 
 class Search:
@@ -71,23 +84,27 @@ class Search:
         else:
             self.progress.move_to(self._feasible, 1.0)
         self.progress.record()
+        self._plan = self._rounds()
 
     @property
     def is_over(self) -> bool:
         return self._tree.is_exhausted or self.progress.is_certified
 
-    def run(self, deadline: float, report: Callable[[Progress], None]) -> None:
-        progress = self.progress
-        for jobs in self._rounds():
+    def run(self, pause: float, deadline: float, report: Callable[[Progress], None]) -> None:
+        """Return after the round that passes `pause`, ready to go on; or cut a round short at the deadline."""
+        progress, needs_watch = self.progress, has_slow_nodes(self._rows)
+        for jobs in self._plan:
             # The first round always runs, so that there is a model worth returning.
-            for find in _run_jobs(jobs, deadline if progress.iterations else math.inf, self._n_threads):
+            limit = deadline if progress.iterations else math.inf
+            run = partial(_run_jobs, jobs, limit, self._n_threads)
+            for find in _under_watch(run, limit, self._halt) if needs_watch else run():
                 self._rows_read += find.rows_read
                 if find.objective < progress.objective * (1 - TIE):
                     progress.move_to(find.theta, find.objective)
             progress.raise_bound(min(progress.objective, max(self._tree.bound, self._groups.bound)))
             progress.record()
             report(progress)
-            if self.is_over or time.perf_counter() >= deadline:
+            if self.is_over or time.perf_counter() >= pause:
                 return
 
     def _rounds(self) -> Iterator[list[Job]]:
@@ -114,7 +131,7 @@ def compile_kernels() -> None:
     """Run every kernel once, so that compiling takes nothing from a time limit."""
     state = new_state(2, 3)
     state[TARGET, :2], state[WEIGHT, :2] = 1.0, 0.5
-    rows = Rows(active_set.signed_columns(np.eye(2), np.array([-1.0, 1.0])), state, 1.0, 2.0)
+    rows = Rows(active_set.signed_columns(np.eye(2).__getitem__, np.array([-1.0, 1.0]), 2), state, 1.0, 2.0)
     start = Find(1.0, feasible_model(rows, True))
     Tree(rows, True, np.zeros(1, bool)).jobs(1, 1, start)[0]()
     Chain(rows, survey_terrain(rows, start.theta, True), 0).job(1, start.objective)()

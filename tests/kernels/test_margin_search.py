@@ -16,7 +16,7 @@ def test_the_active_set_finds_the_shortest_v_or_a_true_conflict(d):
     rng = np.random.default_rng(d)
     signs = np.resize([1.0, -1.0], 45)
     Z = rng.standard_normal((45, d)) + 5 * signs[:, None]
-    needs, columns = rng.uniform(0.5, 2, 45), active_set.signed_columns(Z, signs)
+    needs, columns = rng.uniform(0.5, 2, 45), active_set.signed_columns(Z.__getitem__, signs, d)
     # Every pair of opposite rows gives a constraint free of b, and least distance is non-negative least squares.
     pairs = np.array([[*(Z[i] - Z[k]), needs[i] + needs[k]] for i in range(0, 45, 2) for k in range(1, 45, 2)])
     residual = pairs.T @ nnls(pairs.T, np.eye(d + 1)[d])[0] - np.eye(d + 1)[d]
@@ -39,9 +39,8 @@ def test_annealing_reports_the_true_objective_of_a_feasible_model(limit, allowan
     rng = np.random.default_rng(0)
     signs, state = np.resize([1.0, -1.0], 300), new_state(2, 301)
     state[:, :300] = np.ones(300), rng.dirichlet(np.ones(300))
-    rows = Rows(
-        active_set.signed_columns(rng.standard_normal((300, 3)) + 0.6 * signs[:, None], signs), state, limit, allowance
-    )
+    Z = rng.standard_normal((300, 3)) + 0.6 * signs[:, None]
+    rows = Rows(active_set.signed_columns(Z.__getitem__, signs, 3), state, limit, allowance)
     terrain = survey_terrain(rows, np.zeros(4), True)
     objective, theta, _ = Chain(rows, terrain, 0).job(1 << 24, 1.0)()
     assert objective == pytest.approx(state[1] @ (theta @ rows.columns < 1))

@@ -89,10 +89,12 @@ def test_overlap_is_refused_with_a_point_in_both_hulls(X, y, point):
         np.testing.assert_allclose(weights @ np.take(X, error.rows - 1, axis=0), point)
 
 
-def test_columns_too_unequal_to_judge_are_not_called_overlapping():
-    X = np.array([[0, 0], [3, 0], [1, 1], [2, 1]]) * [1e9, 1e-9] + [0.1, 0]
-    with pytest.raises(ValueError, match=r"larger than column 1\. Rescale"):
-        HardMarginClassifier().fit(X, [0, 0, 1, 1])
+@pytest.mark.parametrize("size", [1e9, 1e40])
+def test_columns_of_vastly_unequal_sizes_get_the_widest_plane(size):
+    X = np.array([[0, 0], [3, 0], [1, 1], [2, 1]]) * [size, 1 / size] + [0.1, 0]
+    model = HardMarginClassifier().fit(X, [0, 0, 1, 1])
+    assert model.result_.status == "optimal"
+    assert model.margin_ * size == pytest.approx(0.5)
 
 
 def test_hard_margin_warns_when_it_runs_out_of_passes():
