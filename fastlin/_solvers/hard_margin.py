@@ -18,8 +18,9 @@ from . import active_set
 from .working_set import Demands, rounds
 
 _THINNING = 16
-_SAME_POINT = 1e-9  # of a column's range
-_VAST = 1e9  # a column's range times ‖w‖
+_SAME_POINT, _NEAR_ENOUGH = 1e-13, 1e-9  # of a column's range: what a proof aims for, and may settle for
+_EPSILON = float(np.finfo(float).eps)
+_VAST = 1e10  # a column's range times ‖w‖
 _MOST_UNITS = 8  # each choice can bring ‖w‖ down by several orders of magnitude
 
 
@@ -31,13 +32,13 @@ class Solution(NamedTuple):
     progress: Progress | None
     apart: np.ndarray | None = None  # in a proof, Σαᵢyᵢxᵢ / Σαᵢ, which ought to be 0
 
-    def unresolved(self, ranges: np.ndarray) -> np.ndarray:
+    def unresolved(self, ranges: np.ndarray, share: float = _NEAR_ENOUGH) -> np.ndarray:
         """The columns in whose own units a proof fails."""
-        return np.arange(0) if self.apart is None else np.flatnonzero(~(2 * np.abs(self.apart) <= _SAME_POINT * ranges))
+        return np.arange(0) if self.apart is None else np.flatnonzero(~(2 * np.abs(self.apart) <= share * ranges))
 
     def is_final(self, ranges: np.ndarray) -> bool:
         if self.progress is None:
-            return not self.unresolved(ranges).size
+            return not self.unresolved(ranges, _SAME_POINT).size
         return self.progress.is_certified or not self.progress.iterations_left
 
 
@@ -60,12 +61,12 @@ def _demands(design: DenseDesign, units: np.ndarray) -> Demands:
 
 def solve(design: DenseDesign, ranges: np.ndarray, tol: float, max_iter: int) -> Solution:
     """`ranges` is the size of each centred column."""
-    best = _solve_in_units(design, np.ones(design.d + 1), tol, max_iter)
+    best = _solve_in_units(design, ranges, np.ones(design.d + 1), tol, max_iter)
     wanted = np.where(ranges > 0, ranges, 1.0)  # whether there is a plane at all is best seen in equal units
     for attempt in range(_MOST_UNITS):
         if best.is_final(ranges):
             break
-        found = _solve_in_units(design, np.append(np.ldexp(0.5, np.frexp(wanted)[1]), 1.0), tol, max_iter)
+        found = _solve_in_units(design, ranges, np.append(np.ldexp(0.5, np.frexp(wanted)[1]), 1.0), tol, max_iter)
         if found.progress is None:
             return found if best.progress is None else best
         if best.progress is None or found.is_final(ranges) or found.progress.objective < best.progress.objective:
@@ -77,12 +78,12 @@ def solve(design: DenseDesign, ranges: np.ndarray, tol: float, max_iter: int) ->
     return best
 
 
-def _solve_in_units(design: DenseDesign, units: np.ndarray, tol: float, max_iter: int) -> Solution:
+def _solve_in_units(design: DenseDesign, ranges: np.ndarray, units: np.ndarray, tol: float, max_iter: int) -> Solution:
     """Find the widest plane of X / units, and judge it as a plane of X. The last unit is b's, and 1."""
     n, d, signs, demands = design.n, design.d, design.state[TARGET], _demands(design, units)
     if n > 4 * _THINNING * demands.size:  # a sample's plane is wrong on few rows, which saves passes over them all
         sample = np.arange(0, n, _THINNING)
-        working = sample[_solve_in_units(design.subset(sample), units, tol, max_iter).rows]
+        working = sample[_solve_in_units(design.subset(sample), ranges, units, tol, max_iter).rows]
     else:
         working = demands.spread_rows()
     progress = new_progress(d, tol, max_iter, lambda: design.accesses)
@@ -92,7 +93,7 @@ def _solve_in_units(design: DenseDesign, units: np.ndarray, tol: float, max_iter
         signed_rows = found.columns[:d] * units[:d, None]
         if found.is_conflict:
             return Solution(found.support, alpha, None, np.einsum("ji,i", signed_rows, alpha / alpha.sum()))
-        progress.raise_bound(_dual_objective(signed_rows, alpha, theta[:d]))
+        progress.raise_bound(_dual_objective(signed_rows, alpha, theta[:d], ranges))
         record_plane(progress, theta, 1 + found.least)
         if not progress.iterations_left:
             break
@@ -114,10 +115,11 @@ def record_plane(progress: Progress, theta: np.ndarray, least_margin: float) -> 
     progress.record()
 
 
-def _dual_objective(signed_rows: np.ndarray, alpha: np.ndarray, w: np.ndarray) -> float:
+def _dual_objective(signed_rows: np.ndarray, alpha: np.ndarray, w: np.ndarray, ranges: np.ndarray) -> float:
     """Σα − ½‖z‖² with z = Σαᵢyᵢxᵢ. The square of what mere rounding puts between z and w is not charged."""
     residual = np.einsum("ji,i", signed_rows, alpha) - w
-    real = np.where(np.abs(residual) <= ROUNDING * np.einsum("ji,i", np.abs(signed_rows), alpha), 0.0, residual)
+    rounding = ROUNDING * np.einsum("ji,i", np.abs(signed_rows), alpha) + _EPSILON * alpha.sum() * ranges
+    real = np.where(np.abs(residual) <= rounding, 0.0, residual)
     return float(alpha.sum() - (w * (w / 2 + residual) + real * real / 2).sum())
 
 
