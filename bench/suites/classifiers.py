@@ -15,8 +15,7 @@ import fastlin
 from fastlin._design.dense import ALL_ROWS, Crew, DenseDesign, new_state
 from fastlin._design.table import as_table
 from fastlin._design.threads import thread_count
-from fastlin._kernels.logistic import logistic_sums
-from fastlin._solvers.logistic import NO_HESSIAN
+from fastlin._kernels.logistic import NO_HESSIAN, logistic_sums
 
 from .. import datasets
 from ..case import Case

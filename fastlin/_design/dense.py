@@ -113,7 +113,7 @@ class DenseDesign:
         """Cut the rows into blocks by the size of the job alone, so that no sum depends on the threads."""
         p, crew = self.p, self.crew
         width = round_up(max(p + 1, 8), 4)  # a Gram matrix may take in the targets
-        height = GRAM + (width + 2 if gram_share else 1)  # a spare row keeps the blocks' sums apart
+        height = GRAM + (width + 2 if gram_share else 2)  # a spare row keeps the blocks' sums apart
         row_work = _ROW_WORK + p + gram_share * p * p / _PRODUCTS_PER_READ if reads_x else _ROW_WORK / 2
         work = int(self.n * row_work)
         most = min(MAX_THREADS, max(4, _GRAM_SLOTS // (height * width)))

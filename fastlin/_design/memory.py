@@ -12,6 +12,7 @@ def round_up(count: int, multiple: int) -> int:
 
 def aligned_zeros(rows: int, columns: int, dtype: type = np.float64) -> np.ndarray:
     """Zeros on cache lines of their own: no vector straddles two, and no other thread writes to them."""
+    require_memory(8.0 * rows * columns, "A working buffer", "Use fewer rows or columns.")
     raw: np.ndarray = np.zeros(rows * columns + 32, dtype)
     skip = -raw.ctypes.data % 128 // 8
     return raw[skip : skip + rows * columns].reshape(rows, columns)

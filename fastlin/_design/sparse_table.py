@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.compressed import Lines, count_descents
+from .._kernels.linear import copy_lines
 from .._kernels.loading import COMPRESSED
-from .table import Table, check_shape
+from .table import Table, check_shape, require_room_for_copy
 
 MAX_SIDE = 2**31 - 1
 _NO_COLUMNS = np.empty((0, 4), np.int64)
@@ -60,7 +61,7 @@ class SparseTable(Table):
 
     def addresses(self) -> np.ndarray:
         starts, places, values = (array.ctypes.data for array in self.by_rows)
-        return np.tile((starts, places, COMPRESSED, values), (self.shape[1], 1))
+        return np.full((self.shape[1], 4), (starts, places, COMPRESSED, values))
 
     def column(self, j: int) -> np.ndarray:
         column, stored = np.zeros(self.n), slice(*self.csc.indptr[j : j + 2])
@@ -75,10 +76,14 @@ class SparseTable(Table):
         return self.of(self.owner[rows]) if rows.size else self
 
     def matrix(self) -> np.ndarray:
+        require_room_for_copy(*self.shape)
         return self.owner.toarray()
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        return self.csr[rows].toarray()
+        require_room_for_copy(rows.size, self.shape[1])
+        out = np.zeros((rows.size, self.shape[1]))
+        copy_lines(self.by_rows, np.array(rows, np.int64), out)
+        return out
 
     def columns_where(self, is_bad: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
         """Of the stored values alone."""

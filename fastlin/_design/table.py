@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._kernels.loading import ADDRESS, DTYPES, STRIDE, describe_columns
+from .memory import require_memory
 
 _CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): DTYPES.index(np.dtype("u1"))}
 _SHORT_COLUMN = 8192  # copying fewer rows than this is quicker than asking a frame for the column
@@ -41,11 +42,15 @@ class Table(NamedTuple):
 
     def matrix(self) -> np.ndarray:
         """X as float64 that BLAS can read: itself if it is that already."""
-        X = np.array(self.owner, dtype=float).T if isinstance(self.owner, list) else self.owner
-        return X if X.dtype == float and X.flags.forc and X.flags.aligned else X.astype(float)
+        X = self.owner
+        if not isinstance(X, list) and X.dtype == float and X.flags.forc and X.flags.aligned:
+            return X
+        require_room_for_copy(*self.shape)
+        return np.array(X, dtype=float).T if isinstance(X, list) else X.astype(float)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """A float64 copy of a few rows."""
+        """A float64 copy of some rows."""
+        require_room_for_copy(rows.size, self.shape[1])
         if isinstance(self.owner, list):
             return np.array([column[rows] for column in self.owner], dtype=float).T
         return self.owner[rows].astype(float, copy=False)
@@ -71,6 +76,10 @@ class Table(NamedTuple):
                 f"X holds NaN or infinity in {name_columns(bad, self.names)}. Drop those rows, or fill the "
                 "values in, for example with sklearn.impute.SimpleImputer."
             )
+
+
+def require_room_for_copy(n: int, d: int) -> None:
+    require_memory(8.0 * n * d, "The dense float64 copy of X that this takes", "Use fewer rows or columns.")
 
 
 def name_columns(positions: Sequence[int] | np.ndarray, names: Sequence[Any] | None) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .compressed import Lines, add_line
 from .jit import inlined, kernel
 from .loading import prefetch
 from .products import add_gram, scores
@@ -78,6 +79,12 @@ def copy_rows(work: Workspace, out: np.ndarray, start: int, count: int, last: bo
     for j in range(d):
         for i in range(0, count, STRIP):
             store(out, j, start + i, load(work.tile, j, i))
+
+
+@kernel
+def copy_lines(lines: Lines, picked: np.ndarray, out: np.ndarray) -> None:
+    for k in range(picked.size):
+        add_line(lines, picked[k], 1.0, out[k])
 
 
 @kernel

@@ -22,10 +22,12 @@ from .simd import (
     total,
     where,
 )
-from .sweep import CURVATURE, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
+from .sweep import CURVATURE, GRAM, SCALARS, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
+from .triangular import dot
 
 MAX_POINTS = 7  # their losses open the scalar sums
 SAMPLED_WEIGHT = MAX_POINTS
+NO_HESSIAN, NO_GRADIENT, LAST_ROW = 0, -1, -2
 LARGEST_CHANGE, LARGEST_FALL = range(2)
 
 _SATURATED = 200.0  # exp(−m) is taken as 0 past this margin, which keeps slow subnormal numbers out
@@ -52,7 +54,7 @@ def logistic_sums(
 ) -> None:
     """The loss at each point; at the last one also the gradient, and the Hessian of every `stride`th tile.
 
-    A stride of 0 asks for no Hessian, and −1 for no gradient either.
+    In place of a stride, LAST_ROW asks for the intercept's row of it, NO_HESSIAN for none, and NO_GRADIENT for the losses.
     """
     points, stride = arguments
     tile, scratch = work.tile, work.scratch
@@ -73,8 +75,10 @@ def logistic_sums(
             store(scratch, CURVATURE, i, share * likelier * e)
         sums[SCALARS, k] += total(loss)
         tile_weight = total(weights)
-    if stride >= 0:
+    if stride != NO_GRADIENT:
         add_gradient(work, points.shape[1], count, sums)
+    for j in range(points.shape[1] * (stride == LAST_ROW)):
+        sums[GRAM, j] += dot(tile, j, scratch, CURVATURE, 0, count)
     if stride > 0:
         sampled = start // (tile.shape[1] - LANES) % stride == 0
         sums[SCALARS, SAMPLED_WEIGHT] += tile_weight * sampled

@@ -14,8 +14,8 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from .._kernels.logistic import MAX_POINTS, SAMPLED_WEIGHT, logistic_sums
-from .._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS, TARGET, WEIGHT
+from .._kernels.logistic import LAST_ROW, MAX_POINTS, NO_GRADIENT, NO_HESSIAN, SAMPLED_WEIGHT, logistic_sums
+from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS, TARGET, WEIGHT
 from .._problem.certificate import Minorant
 from .._problem.problem import Problem
 from .._problem.regulariser import Step
@@ -24,13 +24,11 @@ from .newton import minimise, start
 from .separation import margin_extremes, separating_direction
 from .tidy import tidy
 
-NO_HESSIAN, NO_GRADIENT = 0, -1
-
 _SMALL = 1 << 19  # values of X, below which calls cost more than the reads that a sample would save
 _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 16, 60, 8
 _HESSIAN_ROWS_PER_COLUMN = 1000  # a sampled Hessian is then right to a few percent
 _COLUMNS_PER_STRIDE = 8  # which holds its cost to about a quarter of a read
-_COSTLY_COLUMNS = 48  # a full Hessian of this many costs about two reads
+_COLUMNS_PER_READ = 24  # a full Hessian of this many costs about one read
 _ROUGH_ROWS_PER_COLUMN = 30
 _ARMIJO = 1e-4
 _BACKTRACK = 0.4 ** np.arange(1, MAX_POINTS + 1)
@@ -98,11 +96,11 @@ class LogisticDescent:
 
     def _expand(self, theta: np.ndarray, stride: int) -> None:
         design = self.problem.design
-        sums = design.sweep(logistic_sums, (theta[None], stride), 1 / stride if stride else 0.0)
+        sums = design.sweep(logistic_sums, (theta[None], stride), 1 / stride if stride > 0 else 0.0)
         self.theta, self.loss = theta, float(sums[SCALARS, 0])
         self.objective = self.loss + self.problem.regulariser.penalty(theta)
         self.gradient, self._magnitude = sums[GRADIENT, : design.p], sums[MAGNITUDE, : design.p]
-        self._is_fresh = stride != NO_HESSIAN
+        self._is_fresh, self._last_row = stride > 0, sums[GRAM, : design.p] if stride == LAST_ROW else None
         if self._is_fresh:
             self._kappa = 1 / max(float(sums[SCALARS, SAMPLED_WEIGHT]), 0.25 / stride) if stride > 1 else 1.0
             self.hessian = design.gram(sums, self._kappa)
@@ -112,7 +110,7 @@ class LogisticDescent:
 
     def minorant(self, step: Step, progress: Progress) -> Minorant | None:
         if not self._is_fresh:
-            return None
+            return None if self._last_row is None else self._level_minorant(self._last_row)
         s, kappa = step.direction, self._kappa
         bend = self.hessian.dot(s)
         square = max(float(s.dot(bend)), 0.0)
@@ -123,10 +121,23 @@ class LogisticDescent:
         if self.problem.regulariser.may_run_off and change > _SAFE_CHANGE and is_flat:
             progress.separating_direction = separating_direction(self.problem, self.theta, s)
         if kappa * change <= _SAFE_CHANGE:
-            value = self.loss + float(self.gradient.dot(s)) + square * (1 - 0.5 * kappa * (1 + kappa * change))
-            return Minorant(self.theta + s, value, self.gradient + bend, self._magnitude)
+            return self._shifted(s, bend, kappa, change)
         # The tangent, taken as exact: a vanishing slope must not certify a loss that may have no minimum.
         return Minorant(self.theta, self.loss, self.gradient, 0 * self._magnitude)
+
+    def _shifted(self, s: np.ndarray, bend: np.ndarray, kappa: float, change: float) -> Minorant:
+        rise = max(float(s.dot(bend)), 0.0) * (1 - 0.5 * kappa * (1 + kappa * change))
+        value = self.loss + float(self.gradient.dot(s)) + rise
+        return Minorant(self.theta + s, value, self.gradient + bend, self._magnitude)
+
+    def _level_minorant(self, last_row: np.ndarray) -> Minorant | None:
+        """From a step in b alone. A ridge term then bounds what the slope in w can gain."""
+        s = np.zeros(self.theta.size)
+        if self.problem.design.intercept:
+            if not abs(self.gradient[-1]) < _SAFE_CHANGE * last_row[-1]:
+                return None
+            s[-1] = -self.gradient[-1] / last_row[-1]
+        return self._shifted(s, last_row * s[-1], 1.0, abs(s[-1]))
 
     def duals(self, minorant: Minorant) -> np.ndarray:
         design = self.problem.design
@@ -154,15 +165,29 @@ class LogisticDescent:
         will_close = self.objective + step.slope / 2 - progress.bound <= progress.allowed_gap / 2
         if self._was_certified or (is_proven and will_close and self._is_fresh):
             return self.search(step, NO_HESSIAN)
-        return self._idle_steps < _IDLE_STEPS and self.search(step, self._next_stride(gain, rate, progress.tol))
+        return self._idle_steps < _IDLE_STEPS and self.search(step, self._next_stride(gain, rate, progress))
 
-    def _next_stride(self, gain: float, rate: float, tol: float) -> int:
+    def _next_stride(self, gain: float, rate: float, progress: Progress) -> int:
         """A Hessian that costs several reads is updated from the gradients while that makes good progress."""
-        if self.problem.design.p < _COSTLY_COLUMNS * self.stride or gain < 100 * tol:
+        reads = self.problem.design.p / (_COLUMNS_PER_READ * self.stride)
+        if reads < 2:
+            return self.stride
+        steps = self._steps_to_ridge_proof(rate, progress)
+        if gain < 100 * progress.tol and steps > reads:
             return self.stride
         if self._is_fresh or rate < 0.3:
-            return NO_HESSIAN
+            return LAST_ROW if steps < 1.5 else NO_HESSIAN
         return max(self.stride, _rough_stride(self.problem)) if gain > 0.03 else self.stride
+
+    def _steps_to_ridge_proof(self, rate: float, progress: Progress) -> float:
+        """At this rate, until ‖slope‖²/2λ closes the gap with no Hessian at all."""
+        regulariser, design = self.problem.regulariser, self.problem.design
+        is_worthwhile = design.n * design.p >= _SMALL and progress.tol and 0 < rate < 0.3
+        if not (regulariser.is_smooth and regulariser.ridge and is_worthwhile):
+            return math.inf
+        slope = self.gradient + regulariser.curvature * self.theta
+        excess = slope.dot(slope) / (2 * regulariser.ridge * progress.allowed_gap)
+        return math.log(max(excess, 1.0)) / -math.log(rate)
 
     def search(self, step: Step, stride: int) -> bool:
         """Take the whole step if it descends enough, or else the best of some shorter ones."""
@@ -190,7 +215,7 @@ class LogisticDescent:
 def _rough_stride(problem: Problem) -> int:
     """Far from the optimum, a costly Hessian need not be accurate."""
     n, p = problem.design.n, problem.design.p
-    return max(1, n // (_ROUGH_ROWS_PER_COLUMN * p)) if p >= _COSTLY_COLUMNS and not problem.keeps_duals else 1
+    return max(1, n // (_ROUGH_ROWS_PER_COLUMN * p)) if p >= 2 * _COLUMNS_PER_READ and not problem.keeps_duals else 1
 
 
 def _bfgs_update(hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndarray) -> np.ndarray:
