@@ -163,9 +163,3 @@ class RemoteDesign(DenseDesign):
         state[:, : sum(counts)] = np.hstack(states)
         self.crew.rows_read += sum(counts)
         return DenseDesign(from_matrix(np.vstack(blocks)), np.zeros(self.d), ALL_ROWS, state, self.crew)
-
-
-def open_design(table: Table, centre: np.ndarray, rows: np.ndarray, state: Any, crew: Crew) -> DenseDesign:
-    if isinstance(table, RemoteTable):
-        return RemoteDesign(table, centre, state, crew)
-    return DenseDesign(table, centre, rows, state, crew)

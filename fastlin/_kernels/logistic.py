@@ -54,7 +54,7 @@ def logistic_sums(
 ) -> None:
     """The loss at each point; at the last one also the gradient, and the Hessian of every `stride`th tile.
 
-    In place of a stride, LAST_ROW asks for the intercept's row of it, NO_HESSIAN for none, and NO_GRADIENT for the losses.
+    In place of a stride, LAST_ROW asks for just that row of it, NO_HESSIAN for none, and NO_GRADIENT for losses alone.
     """
     points, stride = arguments
     tile, scratch = work.tile, work.scratch

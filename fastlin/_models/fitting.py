@@ -1,7 +1,6 @@
 """From a checked table to coefficients in the user's units: what every penalised linear fit does."""
 
 import math
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import itemgetter
@@ -10,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.dense import Crew, DenseDesign
+from .._design.opening import open_design
 from .._design.operator import Operator
-from .._design.remote import RemoteTable, open_design
+from .._design.remote import RemoteTable
 from .._design.sparse_table import compress
-from .._design.survey import Columns, check_range, median_row, survey
+from .._design.survey import Columns
 from .._design.table import Table
 from .._design.threads import serial_blas
-from .._problem.certificate import allow_for_rounding
 from .._problem.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
 from .._problem.features import Features
 from .._problem.large import LargeProblem
 from .._problem.linear_constraints import MaxShare, intersection
 from .._problem.polyhedron import Polyhedron
-from .._problem.problem import MAX_DIMENSION, Problem
+from .._problem.problem import Problem
 from .._problem.regulariser import Regulariser
 from .._problem.result import Progress, Result
 from .._problem.row_losses import Kink, Loss
@@ -30,8 +29,7 @@ from .._solvers.large import solve_large
 from .._solvers.sign_search import refuse_idle_columns, search_signs
 from .._solvers.wide import by_columns, poser, solve_wide
 from .large import is_large, refuse_large, sample_shares
-
-_NEGLIGIBLE = 1e-13
+from .units import in_user_units
 
 
 class Task(NamedTuple):
@@ -87,20 +85,12 @@ def fit_linear(task: Task, method: Method) -> Fit:
     is_plain = task.strength > 0 and not task.constraints and not as_given
     if is_plain and is_large(table, n):
         return _fit_large(task, method)
-    what = "a fit with constraints" if task.constraints else "a fit with no penalty"
-    refuse_large(table, n, what, "Use a penalty alone, or fewer columns.")
-
     can_reduce = not (as_given or isinstance(table, RemoteTable))
     is_wide = can_reduce and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
-    if (n if is_wide else d) > MAX_DIMENSION:
-        raise ValueError(
-            f"X has {d} columns and {n} rows, but at most {MAX_DIMENSION} columns are supported (or any number "
-            f"with at most {MAX_DIMENSION} rows, the default solver and no constraint but balls)."
-        )
-    centre = median_row(table, task.rows) if task.intercept and not as_given else np.zeros(d)
-    design = open_design(table, centre, task.rows, task.state, Crew(d + task.intercept, task.n_threads))
-    columns = survey(design, task.class_factors)
-    check_range(table, columns.reach[:d])
+    what = "a fit with constraints" if task.constraints else "a fit" if task.strength else "a fit with no penalty"
+    refuse_large(table, n if is_wide else d, what, "Use fewer columns, or a penalty alone with X in memory.")
+    crew = Crew(d + task.intercept, task.n_threads)
+    design, columns = open_design(table, task.rows, task.state, crew, task.class_factors, not as_given)
 
     features = Features(table.names, columns.std[:d])
     polyhedron = intersection(task.constraints, features)
@@ -124,12 +114,12 @@ def fit_linear(task: Task, method: Method) -> Fit:
             problem, progress = search_signs(caps, features, polyhedron, fit_within)
         else:
             problem, progress = fit_within(polyhedron)
-        coef, intercept = _in_user_units(task, centre, problem, progress, in_columns, loss_at)
+        coef, intercept = in_user_units(design.centre, task.offset, problem, progress, in_columns, loss_at)
         binding = tuple(constraint for constraint in task.constraints if constraint.binding(coef, features).any())
-        direction = progress.separating_direction
-        effects = np.zeros(0) if direction is None else np.abs(in_columns(direction)) * columns.reach[:d]
-    culprits = np.argsort(-effects, kind="stable")[: np.count_nonzero(effects)]
-    fit = Fit(coef, intercept, progress.result(), progress.iterations, features.std, binding, culprits)
+        fit = Fit(coef, intercept, progress.result(), progress.iterations, features.std, binding)
+        if progress.separating_direction is not None:
+            effects = np.abs(in_columns(progress.separating_direction)) * columns.reach[:d]
+            fit = fit._replace(separating_columns=np.argsort(-effects, kind="stable")[: np.count_nonzero(effects)])
     if polyhedron is None:
         return fit
     return fit._replace(sign_bounds=coef[(polyhedron.lower == 0) != (polyhedron.upper == 0)] == 0)
@@ -166,48 +156,3 @@ def _fit_large(task: Task, method: Method) -> Fit:
         coef = X.in_all_columns(progress.theta[:-1])
     intercept = float(progress.theta[-1] + task.offset) if task.intercept else 0.0
     return Fit(coef, intercept, progress.result(), progress.iterations, std)
-
-
-def _in_user_units(
-    task: Task,
-    centre: np.ndarray,
-    problem: Problem,
-    progress: Progress,
-    in_columns: Callable[[np.ndarray], np.ndarray],
-    loss_at: Callable[[Problem, np.ndarray], float],
-) -> tuple[np.ndarray, float]:
-    """w and b. Far from the origin b loses digits, and `progress` is then set to the objective of what is returned."""
-    regulariser = problem.regulariser
-    theta = regulariser.pull_inside(progress.theta)
-    coef = in_columns(theta)
-    intercept = float(theta[-1] - coef.dot(centre) + task.offset) if task.intercept else 0.0
-    far_terms = float(np.abs(coef).dot(np.abs(centre))) + abs(task.offset)
-    if far_terms * sys.float_info.epsilon <= _NEGLIGIBLE * progress.scale:
-        return coef, intercept
-    progress.objective = math.inf
-    # If the rounding pushes rows over their margins, a slightly steeper model brings them back.
-    for stretch in (1.0, 1.0 + progress.tol / 5)[: 1 + (regulariser.polyhedron is None)]:
-        trial = regulariser.pull_inside(stretch * theta)
-        rounded, trial[-1] = _round_intercept(in_columns(trial), trial[-1], centre, task.offset)
-        objective = loss_at(problem, trial) + regulariser.penalty(trial)
-        if objective < progress.objective:
-            coef, intercept, progress.objective = in_columns(trial), rounded, objective
-        if progress.is_certified:
-            break
-    allow_for_rounding(problem, progress, far_terms)
-    return coef, intercept
-
-
-def _round_intercept(coef: np.ndarray, central_score: float, centre: np.ndarray, offset: float) -> tuple[float, float]:
-    """The intercept in the user's units, and the score that it really gives at the centre."""
-    # Halves of 26 bits have exact products, and fsum adds without rounding.
-    terms = np.concatenate([w * c for w in _halves(coef) for c in _halves(centre)]).tolist()
-    terms.append(-offset)
-    intercept = -math.fsum([*terms, -central_score])
-    return intercept, math.fsum([*terms, intercept])
-
-
-def _halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    spread = values * (2.0**27 + 1)
-    high = spread - (spread - values)
-    return high, values - high

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._design.memory import require_memory
 from .._design.observations import Observations
 from .._design.sparse_table import SparseTable
 from .._design.table import Table
@@ -10,6 +11,7 @@ from .._problem.problem import MAX_DIMENSION
 
 MOST_GRAM_COLUMNS = 500  # of a sparse X, where a fit has the choice
 MOST_DENSE_VALUES = 1 << 28  # of a dense X that is compressed: the copy takes 12 bytes for each
+_MATRICES = 10  # of d × d, that a solver may hold at once
 
 
 def is_large(table: Table, n: int, has_choice: bool = True) -> bool:
@@ -31,6 +33,7 @@ def refuse_large(table: Table, n: int, what: str, remedy: str) -> None:
             f"X has shape {table.shape}, but {what} needs a d × d matrix, and so supports at most {MAX_DIMENSION} "
             f"columns. {remedy}"
         )
+    require_memory(8 * _MATRICES * min(n, table.shape[1]) ** 2, f"For X of shape {table.shape}, {what}", remedy)
 
 
 def sample_shares(state: np.ndarray, n: int, class_factors: tuple[float, float]) -> np.ndarray:

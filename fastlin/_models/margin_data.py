@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design.dense import Crew, DenseDesign
-from .._design.survey import Columns, check_range, median_row, survey
+from .._design.opening import open_design
+from .._design.survey import Columns
 from .._design.table import refuse_dask
 from .._design.threads import thread_count
 from .large import refuse_large
@@ -28,8 +29,6 @@ def margin_data(model: Any, given: Classes) -> MarginData:
     table, rows, state, classes, weighing = given
     d = table.shape[1]
     refuse_large(table, rows.size or table.n, "this search", "Select fewer columns, or use HingeClassifier.")
-    centre = median_row(table, rows) if model.fit_intercept else np.zeros(d)
-    design = DenseDesign(table, centre, rows, state, Crew(d + bool(model.fit_intercept), thread_count(model.n_jobs)))
-    columns = survey(design, weighing.undone())
-    check_range(table, columns.reach[:d])
+    crew = Crew(d + bool(model.fit_intercept), thread_count(model.n_jobs))
+    design, columns = open_design(table, rows, state, crew, weighing.undone())
     return MarginData(design, columns, classes, weighing.total)

@@ -49,7 +49,9 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
             curvature += 2 * mu / quadric.longest_axis**2
     if polyhedron is not None and step and step.row_multipliers is not None and step.row_multipliers.any():
         limits = np.where(step.row_multipliers > 0, polyhedron.row_upper, polyhedron.row_lower)
-        used = np.isfinite(limits)
+        # A multiplier that is only rounding would still leave a slope on a constant column, where nothing offsets it.
+        pulls = np.abs(step.row_multipliers) * (np.abs(polyhedron.rows) * problem.columns.inverse_size).max(axis=1)
+        used = np.isfinite(limits) & ~((pulls > 0) & (pulls < _IDLE * problem.columns.mean_dual(magnitude)))
         nu, rows = step.row_multipliers[used], polyhedron.rows[used]
         bound += float(nu.dot(rows.dot(theta) - limits[used]))
         residual, magnitude = residual + nu.dot(rows), magnitude + np.abs(nu).dot(np.abs(rows))

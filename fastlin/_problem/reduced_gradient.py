@@ -8,6 +8,7 @@ out, so it may be all but singular.
 
 import numpy as np
 
+from .._design.long_calls import product
 from .._kernels.separable import KINK, L1, LOWER, SLOPE, STEP, UPPER
 from .polyhedron import Polyhedron
 from .separable import ActiveSet
@@ -23,17 +24,17 @@ class PolyhedralStep:
 
     def __init__(self, polyhedron: Polyhedron, l1: np.ndarray) -> None:
         p, m = l1.size, len(polyhedron.rows)
-        self._lift = np.vstack([np.eye(p), polyhedron.rows])
+        self._rows = polyhedron.rows
         self._lower = np.concatenate([polyhedron.lower, polyhedron.row_lower])
         self._upper = np.concatenate([polyhedron.upper, polyhedron.row_upper])
         self._l1, self._has_l1 = np.concatenate([l1, np.zeros(m)]), bool(l1.any())
-        self._T, self._chosen = self._lift.copy(), np.arange(p)
+        self._T, self._chosen = np.vstack([np.eye(p if m else 0, p), self._rows]), np.arange(p)
         self._active, self._swaps = ActiveSet(p), 0
         self._leanings = np.ones(p + m)  # the side that a variable at its kink last made for
         self.row_multipliers = np.zeros(m)
 
     def __call__(self, theta: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> tuple[np.ndarray, Solver]:
-        p, values = theta.size, self._lift.dot(theta)
+        p, values = theta.size, np.concatenate([theta, self._rows.dot(theta)])
         # A limit that rounding has crossed is never crossed further, and is not chased either.
         lower, upper, kinks = np.minimum(self._lower - values, 0.0), np.maximum(self._upper - values, 0.0), -values
         x = np.zeros(values.size)
@@ -49,7 +50,7 @@ class PolyhedralStep:
                 linear = linear + (sides * self._l1).dot(T)
                 floor = np.where(sides > 0, np.maximum(lower, kinks), lower)
                 ceiling = np.where(sides < 0, np.minimum(upper, kinks), upper)
-            reduced = T[:p].T.dot(hessian.dot(T[:p]))
+            reduced = product(T[:p].T, product(hessian, T[:p]))
             y = self._solve(linear, reduced, *(v[chosen] for v in (x, lower, upper, kinks, self._l1)))
             target = T.dot(y)
             walls = np.minimum(np.maximum(target, floor), ceiling)

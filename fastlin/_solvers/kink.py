@@ -52,7 +52,7 @@ def loss_at(problem: Problem, theta: np.ndarray, lows: Lows = HINGE) -> float:
 
 def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE) -> Progress:
     progress, unit = start(problem, tol, max_iter), problem.unit
-    if problem.first_objective == 0:
+    if progress.is_certified:
         return progress
     if problem.first_objective > problem.constant_objective:  # the constraints keep w from 0
         unit = max(unit, problem.first_objective)

@@ -8,9 +8,9 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy import linalg
 
 from .._design.dense import DenseDesign
+from .._design.long_calls import interruptible
 from .._design.table import name_columns
 from .._kernels.linear import moment_sums
 from .._problem.constraints import InfeasibleError
@@ -31,7 +31,8 @@ def refuse_idle_columns(design: DenseDesign, features: Features) -> None:
     """A constant or collinear column could take any weight for free, and so void a cap."""
     gram = design.gram(design.sweep(moment_sums, design.p, 1.0), 1.0)
     scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
-    idle = linalg.eigh(gram / scale / scale[:, None], subset_by_value=(-np.inf, _COLLINEAR))[1][: design.d]
+    values, vectors = interruptible(10.0 * design.p**3, np.linalg.eigh, gram / scale / scale[:, None])
+    idle = vectors[: design.d, values <= _COLLINEAR]
     if (culprits := np.flatnonzero((np.abs(idle) > 1e-5).any(axis=1))).size:
         raise ValueError(
             f"MaxShare cannot be used with constant or collinear {name_columns(culprits, features.names)}: weight put "

@@ -13,15 +13,15 @@ import math
 from collections.abc import Callable, Generator
 
 import numpy as np
-from scipy import linalg
 
-from .._kernels.logistic import logistic_sums
+from .._design.long_calls import interruptible
+from .._kernels.logistic import NO_HESSIAN, logistic_sums
 from .._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS
 from .._problem.certificate import Minorant, lower_bound
 from .._problem.problem import Problem
 from .._problem.result import Progress
 from .._problem.step import nearest_point
-from .logistic import NO_HESSIAN, LogisticDescent
+from .logistic import LogisticDescent
 from .newton import start
 
 # A method is sent ∇f. It yields its iterate, then the point at which it wants the next gradient if that differs.
@@ -71,7 +71,7 @@ def solve(problem: Problem, name: str, step_size: float | None, tol: float, max_
     needs_curvature = step_size is None and name != "frank-wolfe"
     sums = design.sweep(logistic_sums, (points, int(needs_curvature)), float(needs_curvature))
     if needs_curvature:
-        curvature = linalg.eigvalsh(design.gram(sums, 1.0), subset_by_index=(p - 1, p - 1))[0] + regulariser.ridge
+        curvature = interruptible(4.0 * p**3, np.linalg.eigvalsh, design.gram(sums, 1.0))[-1] + regulariser.ridge
         step_size = 1 / curvature if curvature > 0 else 1.0
     method = METHODS[name](problem, step_size or 4.0)  # the curvature in b alone is at most ¼
     next(method)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg.lapack import dpotrf
 
+from .._design.long_calls import interruptible
 from .._problem.problem import Problem
 from .._problem.result import Progress
 
@@ -43,6 +43,12 @@ def tidy(problem: Problem, progress: Progress, gram: np.ndarray, loss: Loss) -> 
         scaled = gram / scale / scale[:, None]
         np.fill_diagonal(scaled, 1.0 - _COLLINEAR)
         if dpotrf(scaled.T)[1]:
-            idle = linalg.eigh(scaled, subset_by_value=(-np.inf, 0.0), check_finite=False)[1] / scale[:, None]
+            values, vectors = interruptible(10.0 * d**3, np.linalg.eigh, scaled)
+            idle = vectors[:, values <= 0] / scale[:, None]
             if idle.size:
-                prefer(problem, progress, theta - idle @ linalg.lstsq(idle[:d], theta[:d])[0], loss)
+                prefer(
+                    problem,
+                    progress,
+                    theta - idle @ interruptible(4.0 * d * idle.shape[1] ** 2, np.linalg.lstsq, idle[:d], theta[:d])[0],
+                    loss,
+                )

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 
 from .._design.dense import ALL_ROWS, Crew, DenseDesign
+from .._design.long_calls import LONG, interruptible, product
 from .._design.survey import Columns, survey
 from .._design.table import as_table
 from .._kernels.sweep import TARGET, WEIGHT
@@ -59,18 +59,30 @@ def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: So
     n, d = X.shape
     if units is not None:
         X /= units
-    reflectors, blocks, _ = lapack.dgeqrt(min(32, n), X.T, overwrite_a=True)
+    reflectors, blocks = _reflectors(X.T)
     triangle = np.triu(reflectors[:n])
     # An unpenalised fit would use the directions that only rounding made.
-    turn = linalg.orth(triangle, _RANK) if units is not None and triangle.any() else np.eye(n)
+    turn = np.eye(n)
+    if units is not None and triangle.any():
+        turn, values, _ = interruptible(20.0 * n**3, np.linalg.svd, triangle)
+        turn = turn[:, values > _RANK * values[0]]
 
     def in_columns(theta: np.ndarray) -> np.ndarray:
         padded = np.zeros((d, 1))
         padded[:n, 0] = turn @ theta[: turn.shape[1]]
         return lapack.dgemqrt(reflectors, blocks, padded)[0][:, 0] / (1.0 if units is None else units)
 
-    problem = pose(triangle.T @ turn)
+    problem = pose(triangle.T if units is None else product(triangle.T, turn))
     return problem, solve(problem), in_columns
+
+
+def _reflectors(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The QR factors, in place and as `dgemqrt` takes them. `dgeqrt` is the quicker, but holds the GIL."""
+    d, n = tall.shape
+    if (operations := 2.0 * d * n * n) < LONG:
+        return lapack.dgeqrt(min(32, n), tall, overwrite_a=True)[:2]
+    reflectors, scales, *_ = interruptible(operations, lapack.dgeqrf, tall, 64 * n, True)
+    return reflectors, scales[None]
 
 
 def by_columns(X: Any, state: np.ndarray, intercept: bool, pose: Pose, solve: Solve) -> Outcome:

@@ -144,3 +144,25 @@ def test_an_l1_penalty_gives_exact_zeros_on_real_sets(kind, name):
     model = kind(l1_ratio=1, C=20 / len(y), class_weight="balanced").fit(X, y)
     assert reference.check(model, X, y).ok
     assert 0 < np.count_nonzero(model.coef_) == np.count_nonzero(np.abs(model.coef_) > 1e-9) < X.shape[1]
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_bound_that_needs_no_last_hessian_is_true(seed, fit_intercept):
+    X, y = noisy_classes(6000, 100, seed)
+    X[:, ::3] += 0.5
+    exact = linear_model.LogisticRegression(C=0.01, solver="newton-cholesky", tol=1e-14, fit_intercept=fit_intercept)
+    margins = (2 * y - 1) * exact.fit(X, y).decision_function(X)
+    optimum = np.logaddexp(0, -margins).mean() + (exact.coef_**2).sum() / (2 * 0.01 * len(y))
+    result = LogisticRegression(C=0.01, fit_intercept=fit_intercept).fit(X, y).result_
+    for _, objective, gap in result.history:
+        assert objective * (1 - gap) <= optimum * (1 + 1e-14)
+    assert result.objective <= optimum * (1 + 1e-8)
+
+
+def test_the_interruptible_factorisation_of_wide_data_gives_the_same_model(monkeypatch):
+    X, y = noisy_classes(40, 200)
+    expected = HingeClassifier().fit(X, y).coef_
+    monkeypatch.setattr("fastlin._solvers.wide.LONG", 0)
+    monkeypatch.setattr("fastlin._design.long_calls.LONG", 0)
+    np.testing.assert_allclose(HingeClassifier().fit(X, y).coef_, expected, atol=1e-9)

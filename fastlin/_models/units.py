@@ -1,0 +1,58 @@
+"""From a solver's θ, which acts on centred X and y, to the coefficients and intercept that the user gets."""
+
+import math
+import sys
+from collections.abc import Callable
+
+import numpy as np
+
+from .._problem.certificate import allow_for_rounding
+from .._problem.problem import Problem
+from .._problem.result import Progress
+
+_NEGLIGIBLE = 1e-13  # of the objective
+
+
+def in_user_units(
+    centre: np.ndarray,
+    offset: float,
+    problem: Problem,
+    progress: Progress,
+    in_columns: Callable[[np.ndarray], np.ndarray],
+    loss_at: Callable[[Problem, np.ndarray], float],
+) -> tuple[np.ndarray, float]:
+    """w and b. Far from the origin b loses digits, and `progress` is then set to the objective of what is returned."""
+    regulariser = problem.regulariser
+    theta = regulariser.pull_inside(progress.theta)
+    coef = in_columns(theta)
+    intercept = float(theta[-1] - coef.dot(centre) + offset) if problem.design.intercept else 0.0
+    far_terms = float(np.abs(coef).dot(np.abs(centre))) + abs(offset)
+    if far_terms * sys.float_info.epsilon <= _NEGLIGIBLE * progress.scale:
+        return coef, intercept
+    progress.objective = math.inf
+    # If the rounding pushes rows over their margins, a slightly steeper model brings them back.
+    for stretch in (1.0, 1.0 + progress.tol / 5)[: 1 + (regulariser.polyhedron is None)]:
+        trial = regulariser.pull_inside(stretch * theta)
+        rounded, trial[-1] = _round_intercept(in_columns(trial), trial[-1], centre, offset)
+        objective = loss_at(problem, trial) + regulariser.penalty(trial)
+        if objective < progress.objective:
+            coef, intercept, progress.objective = in_columns(trial), rounded, objective
+        if progress.is_certified:
+            break
+    allow_for_rounding(problem, progress, far_terms)
+    return coef, intercept
+
+
+def _round_intercept(coef: np.ndarray, central_score: float, centre: np.ndarray, offset: float) -> tuple[float, float]:
+    """The intercept in the user's units, and the score that it really gives at the centre."""
+    # Halves of 26 bits have exact products, and fsum adds without rounding.
+    terms = np.concatenate([w * c for w in _halves(coef) for c in _halves(centre)]).tolist()
+    terms.append(-offset)
+    intercept = -math.fsum([*terms, -central_score])
+    return intercept, math.fsum([*terms, intercept])
+
+
+def _halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    spread = values * (2.0**27 + 1)
+    high = spread - (spread - values)
+    return high, values - high
