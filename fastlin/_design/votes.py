@@ -9,12 +9,14 @@ from .._kernels.votes import BYTE, add_steps, pack_votes
 from .columns import DenseColumns
 from .dense import ALL_ROWS, Crew, DenseDesign, new_state
 from .distribution import new_codes
+from .memory import require_memory
 from .sparse_table import SparseTable
 from .table import Table
 
 
 def new_votes(members: int, n: int) -> np.ndarray:
     """Packed votes: bit m % 8 of codes[m // 8, i] is set where member m says +1 on row i."""
+    require_memory(members * n / BYTE, "Holding the pool's votes", "Use fewer members or rows.")
     return new_codes(-(-members // BYTE), n)
 
 

@@ -3,9 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._design.tasks import row_chunks
 from .._kernels.packing import pack_rows
 from .checks import BYTE, WORD, as_bits, as_packed, refuse_other_values, whole_number, word_count
-from .rows import describe, run_job
+from .rows import describe, new_rows, run_job
+
+_UNPACKED_WORDS = 1 << 12  # at once, so that their bits stay in the cache
 
 
 def pack_bits(X: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
@@ -16,15 +19,19 @@ def pack_bits(X: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
 def unpack_bits(words: ArrayLike, n_bits: int) -> np.ndarray:
     """The first `n_bits` bits of each row of words, as uint8 values 0 and 1. A vector gives a vector."""
     n_bits = whole_number(n_bits, "n_bits", 1)
-    octets = np.ascontiguousarray(as_packed(words, "words", WORD, n_bits)).view(BYTE)
-    return np.unpackbits(octets, axis=-1, count=n_bits, bitorder="little")
+    given = as_packed(words, "words", WORD, n_bits)
+    table = np.atleast_2d(given)
+    bits = new_rows(len(table), n_bits, BYTE)
+    for run in row_chunks(len(table), table.shape[1], _UNPACKED_WORDS):
+        bits[run] = np.unpackbits(np.ascontiguousarray(table[run]).view(BYTE), axis=1, count=n_bits, bitorder="little")
+    return bits if given.ndim == 2 else bits[0]
 
 
 def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
     """`pack_bits` of an array that `as_bits` has checked."""
     table = np.atleast_2d(bits)
     m, n_bits = table.shape
-    words, faulty = np.empty((m, word_count(n_bits)), WORD), np.zeros(1, bool)
+    words, faulty = new_rows(m, word_count(n_bits), WORD), np.zeros(1, bool)
     run_job(pack_rows, table, n_bits * table.itemsize, n_jobs, describe(table, n_bits, is_packed=False), words, faulty)
     if faulty:
         refuse_other_values(table, name)
@@ -33,7 +40,7 @@ def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
 
 def clean_copy(words: np.ndarray, n_bits: int, n_jobs: int | None) -> np.ndarray:
     """A row-major copy of a table of words, with padding bits 0."""
-    copy = np.empty(words.shape, WORD)
+    copy = new_rows(len(words), words.shape[1], WORD)
     run_job(
         pack_rows, words, 2 * words.shape[1] * words.itemsize, n_jobs, describe(words, n_bits), copy, np.zeros(1, bool)
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.memory import aligned_zeros
+from .._design.memory import aligned_zeros, require_memory
 from .._kernels.buckets import SLOTS, find_rows, number_rows
 from .bits import clean_copy
 from .checks import WORD, as_packed, require_table, whole_number
@@ -17,6 +17,7 @@ from .rows import describe, run_job
 MAX_ROWS = (1 << 31) - 1  # a slot has 32 bits
 
 _ROWS_PER_BUCKET = SLOTS // 2  # about one bucket in 300 overflows
+_BYTES_PER_ROW = 24  # its share of a bucket, its code and its position
 _MOST_REUSED_BITS = 1 << 14  # the tables of a wider matrix are too large to keep
 _SEARCH_WORK = 256  # a search takes about as long as reading this many bytes
 
@@ -40,6 +41,7 @@ class _RowTable:
     """The first of each distinct row of `keys`, which must not change while the table is in use."""
 
     def __init__(self, keys: np.ndarray, n_bits: int) -> None:
+        require_memory(_BYTES_PER_ROW * len(keys), "A table of these rows", "Use fewer rows.")
         self.keys, self.source = keys, describe(keys, n_bits)
         self.matrix = _reused_matrix(n_bits) if n_bits <= _MOST_REUSED_BITS else _secret_matrix(n_bits)
         self.buckets = aligned_zeros(1 + len(keys) // _ROWS_PER_BUCKET, SLOTS // 2, np.int64)

@@ -1,16 +1,19 @@
 """A bit matrix A, held packed, and its products Ax mod 2."""
 
 import hashlib
+import itertools
 
 import numpy as np
 
-from .._design.memory import aligned_zeros
-from .._kernels.gf2 import hash_rows, hash_vector, make_tables
+from .._design.memory import aligned_zeros, require_memory
+from .._design.tasks import row_chunks
+from .._kernels.gf2 import count_entries, hash_rows, hash_vector, make_tables
 from .checks import BYTE, WORD, refuse_other_values, word_count
-from .rows import bit_patterns, describe, run_job
+from .rows import bit_patterns, describe, new_rows, run_job
 
 MAX_ENTRIES = 1 << 32  # of A, with both sides rounded up to whole words: 512 MiB packed
 
+_SMALLER = "Use fewer bits."
 _REVERSED = np.packbits(np.unpackbits(np.arange(256, dtype=BYTE)), bitorder="little")  # each byte, bit for bit
 
 
@@ -36,18 +39,23 @@ class BitMatrix:
     def drawn(cls, n_bits: int, code_bits: int, seed: int) -> "BitMatrix":
         """Coin tosses from SHAKE-128, whose output a standard fixes. NumPy's generators may change theirs."""
         check_size(n_bits, code_bits)
+        require_memory(16 * code_bits * word_count(n_bits), "Drawing the matrix", _SMALLER)
         stream = hashlib.shake_128(f"fastlin gf2 {seed:x}".encode()).digest(8 * code_bits * word_count(n_bits))
         rows = np.frombuffer(stream, "<u8").astype(WORD).reshape(code_bits, -1)
         rows[:, -1] &= WORD.type((1 << 64 - -n_bits % 64) - 1)
         return cls(rows, n_bits)
 
     def _make_tables(self, bitorder: str) -> np.ndarray:
-        padded = np.zeros((64 * word_count(len(self.rows)), self.rows.shape[1]), WORD)
-        # Reversing A's bytes once spares reversing those of every x.
-        padded[: len(self.rows)] = self.rows if bitorder == "little" else _REVERSED[self.rows.view(BYTE)].view(WORD)
-        made = make_tables(padded)
-        tables = aligned_zeros(1, made.size, np.int64).reshape(made.shape)
-        tables[:] = made
+        code_words, words = word_count(len(self.rows)), self.rows.shape[1]
+        entries = count_entries(8 * 64 * code_words * words)
+        require_memory(8 * code_words * words * entries, "Making the matrix's tables", _SMALLER)
+        tables = aligned_zeros(code_words * words, entries, np.int64).reshape(code_words, words, entries)
+        for band, run in itertools.product(row_chunks(64 * code_words, words), row_chunks(words, 64)):
+            part = np.zeros((band.stop - band.start, run.stop - run.start), WORD)
+            part[: len(self.rows) - band.start] = self.rows[band, run]
+            if bitorder == "big":  # reversing A's bytes once spares reversing those of every x
+                part = _REVERSED[part.view(BYTE)].view(WORD)
+            tables[band.start // 64 : band.stop // 64, run] = make_tables(part, entries)
         self._tables[bitorder] = tables
         return tables
 
@@ -57,7 +65,7 @@ class BitMatrix:
         if tables is None:
             tables = self._make_tables(bitorder)
         code_words = len(tables)
-        codes = np.empty(code_words if x.ndim == 1 else (len(x), code_words), WORD)
+        codes = np.empty(code_words, WORD) if x.ndim == 1 else new_rows(len(x), code_words, WORD)
         if codes.size == code_words and n_jobs is None:
             one, sign = (0, 0) if is_packed else bit_patterns(x.dtype)
             faulty = hash_vector(x.tobytes(), x.itemsize, one, sign, tables, codes)

@@ -1,16 +1,18 @@
-"""Describe rows of bits to the kernels, and share a job on them between threads."""
+"""Describe rows of bits to the kernels, make room for their results, and share a job between threads."""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from .._design.memory import require_memory
 from .._design.tasks import THREAD_WORK, run_tasks
 from .._design.threads import thread_count
 from .._kernels.jit import Kernel
 from .._kernels.packing import COLUMN_RUN, Source
 
 _BLOCK_BYTES = 1 << 19  # what a thread claims at once
+_MOST_BLOCK_BYTES = 1 << 30  # a longer task would keep Ctrl-C waiting
 _LEAST_ROWS = 16  # in a block: the products take this many together
 
 
@@ -34,12 +36,18 @@ def describe(table: np.ndarray, n_bits: int, is_packed: bool = True) -> Source:
     return address, end, row_stride, item_stride, size, n_bits, one, sign
 
 
+def new_rows(m: int, width: int, dtype: np.dtype) -> np.ndarray:
+    require_memory(m * width * dtype.itemsize, "The result", "Pass the rows in batches.")
+    return np.empty((m, width), dtype)
+
+
 def run_job(job: Kernel, table: np.ndarray, row_bytes: int, n_jobs: int | None, *shared: Any) -> None:
     """Run a task for each block of `table`'s rows. A row costs as much as reading `row_bytes`."""
     m, work = len(table), len(table) * row_bytes // 8
     if work < THREAD_WORK and n_jobs is None:
         run_tasks(job, 1, work, [(m, m)], *shared)
         return
-    multiple = COLUMN_RUN if abs(table.strides[0]) < abs(table.strides[1]) else _LEAST_ROWS
+    runs_down = abs(table.strides[0]) < abs(table.strides[1]) and COLUMN_RUN * row_bytes <= _MOST_BLOCK_BYTES
+    multiple = COLUMN_RUN if runs_down else _LEAST_ROWS
     block_rows = multiple * (1 + _BLOCK_BYTES // (multiple * row_bytes))
     run_tasks(job, -(-m // block_rows), work, [(block_rows, m)] * thread_count(n_jobs), *shared)

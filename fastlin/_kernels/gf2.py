@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, multiply_by_blocks
-from .gf2_tables import column_sums, multiply_by_tables
+from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, block_entries, multiply_by_blocks
+from .gf2_tables import column_sums, multiply_by_tables, table_entries
 from .jit import helper, kernel
 from .packing import COLUMN_RUN, PACKED_RUN, Source, Span, is_column_major, load_words, rows_of
 from .tasks import task_loop
@@ -13,6 +13,7 @@ from .words import address_of, stack_buffer
 
 # make_tables takes A's packed rows, padded with zeros to whole words both ways. So rubbish past a row's end adds 0.
 make_tables, _multiply = (affine_blocks, multiply_by_blocks) if HAS_GFNI else (column_sums, multiply_by_tables)
+count_entries = block_entries if HAS_GFNI else table_entries
 
 _TILE_WORDS = 4096
 _ROW_MULTIPLE, _OVERRUN = 16, 64  # a product may read on to this multiple of rows, and this many bytes past each

@@ -26,11 +26,16 @@ _LEAD = 4096  # bytes by which prefetches run ahead
 _slices, _codes = stack_buffer(_ROWS * MAX_WIDTH), stack_buffer(_ROWS)
 
 
-def affine_blocks(rows: np.ndarray) -> np.ndarray:
+def block_entries(matrix_bytes: int) -> int:
+    """For each word of x and word of the code."""
+    return 64
+
+
+def affine_blocks(rows: np.ndarray, entries: int) -> np.ndarray:
     """A's packed rows as blocks[code word, input word, code byte, input byte], each with its rows reversed."""
     octets = rows.view(np.uint8).reshape(len(rows) // 64, 8, 8, -1, 8)
     blocks = np.ascontiguousarray(octets[:, :, ::-1].transpose(0, 3, 1, 4, 2))
-    return blocks.view(np.int64).reshape(len(blocks), -1, 64)
+    return blocks.view(np.int64).reshape(len(blocks), -1, entries)
 
 
 def _join(builder: ir.IRBuilder, parts: list[ir.Value]) -> ir.Value:

@@ -11,13 +11,18 @@ from .loading import prefetch
 from .simd import INT64
 from .words import address_of, on_integers, read, read_word, write_word
 
-_BYTE_TABLES = 8 * 256  # entries for one word of x
+_BYTE_TABLES, _HALF_BYTE_TABLES = 8 * 256, 16 * 16
 _MOST_BYTES = 1 << 24  # past this, tables for half a byte: twice the look-ups in an eighth of the room
 
 
-def column_sums(rows: np.ndarray) -> np.ndarray:
+def table_entries(matrix_bytes: int) -> int:
+    """For each word of x and word of the code."""
+    return _BYTE_TABLES if 32 * matrix_bytes <= _MOST_BYTES else _HALF_BYTE_TABLES
+
+
+def column_sums(rows: np.ndarray, entries: int) -> np.ndarray:
     """A's packed rows as tables[code word, input word, (piece of that word, its value)]."""
-    piece_bits = 8 if 32 * rows.nbytes <= _MOST_BYTES else 4
+    piece_bits = 8 if entries == _BYTE_TABLES else 4
     tables = np.zeros((len(rows) // 64, rows.shape[1] * 64 // piece_bits, 1 << piece_bits), np.int64)
     for table, band in zip(tables, rows.view(np.uint8).reshape(len(tables), 64, -1), strict=True):
         transposed = np.ascontiguousarray(np.unpackbits(band, axis=1, bitorder="little").T)

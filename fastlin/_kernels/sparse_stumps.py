@@ -16,6 +16,7 @@ from .tasks import task_loop
 
 NEGATIVE, ZERO, POSITIVE, MISSING = range(4)  # where each part of a column begins. The next column's ends the last
 PARTS = 4
+_FEWEST_FLAGS = 16
 
 
 class Ranked(NamedTuple):
@@ -54,16 +55,34 @@ def _by_class(ranking: np.ndarray, begin: int, end: int, weights: np.ndarray) ->
     return negative, positive
 
 
+@helper
+def _sums(ranked: Ranked, begin: int, end: int, weights: np.ndarray) -> tuple[float, float, float]:
+    """`extremes` of a run. Equal values, such as a flag's, need only their sum, whose additions can overlap."""
+    ranking = ranked.rankings[begin:end]
+    if end - begin < _FEWEST_FLAGS or ranked.values[begin] != ranked.values[end - 1]:
+        return extremes(ranking, weights)
+    first = second = third = fourth = 0.0
+    whole = np.uint64(ranking.size & -4)
+    for k in range(np.uint64(0), whole, np.uint64(4)):
+        first += weights[ranking[k] & ROW]
+        second += weights[ranking[k + np.uint64(1)] & ROW]
+        third += weights[ranking[k + np.uint64(2)] & ROW]
+        fourth += weights[ranking[k + np.uint64(3)] & ROW]
+    for entry in ranking[ranking.size & -4 :]:
+        first += weights[entry & ROW]
+    return 0.0, 0.0, first + second + third + fourth
+
+
 @task_loop
 def least_errors(totals: tuple[float, float], group: int, shared: Any) -> None:
     """The least error in each of a group of columns. `totals` is the weight of each class."""
-    (edges, rankings, _), groups, state, errors = shared
-    weights = state[CURRENT]
+    ranked, groups, state, errors = shared
+    (edges, rankings, _), weights = ranked, state[CURRENT]
     for j in range(groups[group], groups[group + 1]):
         at = PARTS * j
         negative, positive = _by_class(rankings, edges[at + MISSING], edges[at + PARTS], weights)
-        low, high, below = extremes(rankings[edges[at + NEGATIVE] : edges[at + ZERO]], weights)
-        upper_low, upper_high, above = extremes(rankings[edges[at + POSITIVE] : edges[at + MISSING]], weights)
+        low, high, below = _sums(ranked, edges[at + NEGATIVE], edges[at + ZERO], weights)
+        upper_low, upper_high, above = _sums(ranked, edges[at + POSITIVE], edges[at + MISSING], weights)
         plus, minus = totals[0] - negative, totals[1] - positive
         before = minus - plus - above
         low, high = less(less(low, below), before + upper_low), -less(less(-high, -below), -before - upper_high)

@@ -252,7 +252,7 @@ def test_a_progress_bar_counts_the_rounds(verbose, capsys):
 
 
 def test_ctrl_c_ends_a_fit():
-    model, timer = AdaBoostClassifier(n_estimators=10**9), threading.Timer(0.2, _thread.interrupt_main)
+    model, timer = AdaBoostClassifier(n_estimators=10**6), threading.Timer(0.2, _thread.interrupt_main)
     X, y = noisy_classes(70_000, 8)
     AdaBoostClassifier(n_estimators=2).fit(X, y)
     timer.start()
