@@ -4,6 +4,8 @@ A round multiplies the weights by just two factors. So within each class the his
 the wrong rows, whichever are fewer, give the new histograms from the old ones.
 """
 
+from functools import cache
+
 import numpy as np
 
 from .._kernels.linear import fill_classes
@@ -61,8 +63,8 @@ class Distribution:
         """D starts as each row's weight (1 if `weights` is empty) times its class's factor."""
         self.n, padded = positive.size, codes.shape[1]
         self.codes, self.state = codes, aligned_zeros(3, padded)
-        room = min(CHUNK, padded)
-        self._buffers = [(aligned_zeros(1, room, np.uint64)[0], aligned_zeros(1, room)[0]) for _ in range(n_threads)]
+        room, self._n_threads = min(CHUNK, padded), n_threads
+        self._buffers = cache(lambda thread: (aligned_zeros(1, room, np.uint64)[0], aligned_zeros(1, room)[0]))
         # This fills the second field with the weights, and their factors carry the labels' signs.
         fill_classes(positive, weights, (-factors[0], factors[1]), self.state)
         self.state[CURRENT] = self.state[INITIAL]
@@ -104,6 +106,6 @@ class Distribution:
         arrays = self.state, self._classes, self._votes, self._wrong, self.codes, self._blocks, self._sums
         scalars = self._block_rows, alpha, if_right, if_wrong, tuple(counted)
         work = self.n * _ROW_WORK + rows * len(self.codes)
-        run_tasks(reweight_block, len(self._blocks), work, self._buffers, *arrays, *scalars)
+        run_tasks(reweight_block, len(self._blocks), work, self._n_threads, self._buffers, *arrays, *scalars)
         error, self.class_totals = merge_blocks(self._blocks, self._sums, tuple(kept), tuple(added), self.cells)
         return error

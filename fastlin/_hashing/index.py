@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._design.memory import aligned_zeros, require_memory
+from .._design.tasks import paged_in
 from .._kernels.buckets import SLOTS, find_rows, number_rows
 from .bits import clean_copy
 from .checks import WORD, as_packed, require_table, whole_number
@@ -44,7 +45,7 @@ class _RowTable:
         require_memory(_BYTES_PER_ROW * len(keys), "A table of these rows", "Use fewer rows.")
         self.keys, self.source = keys, describe(keys, n_bits)
         self.matrix = _reused_matrix(n_bits) if n_bits <= _MOST_REUSED_BITS else _secret_matrix(n_bits)
-        self.buckets = aligned_zeros(1 + len(keys) // _ROWS_PER_BUCKET, SLOTS // 2, np.int64)
+        self.buckets = paged_in(aligned_zeros(1 + len(keys) // _ROWS_PER_BUCKET, SLOTS // 2, np.int64))
         self.row_mask = (1 << len(keys).bit_length()) - 1
 
     def find(self, queries: np.ndarray, n_jobs: int | None, inserts: bool = False) -> np.ndarray:

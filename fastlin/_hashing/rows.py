@@ -45,9 +45,9 @@ def run_job(job: Kernel, table: np.ndarray, row_bytes: int, n_jobs: int | None, 
     """Run a task for each block of `table`'s rows. A row costs as much as reading `row_bytes`."""
     m, work = len(table), len(table) * row_bytes // 8
     if work < THREAD_WORK and n_jobs is None:
-        run_tasks(job, 1, work, [(m, m)], *shared)
+        run_tasks(job, 1, work, 1, lambda _: (m, m), *shared)
         return
     runs_down = abs(table.strides[0]) < abs(table.strides[1]) and COLUMN_RUN * row_bytes <= _MOST_BLOCK_BYTES
     multiple = COLUMN_RUN if runs_down else _LEAST_ROWS
     block_rows = multiple * (1 + _BLOCK_BYTES // (multiple * row_bytes))
-    run_tasks(job, -(-m // block_rows), work, [(block_rows, m)] * thread_count(n_jobs), *shared)
+    run_tasks(job, -(-m // block_rows), work, thread_count(n_jobs), lambda _: (block_rows, m), *shared)

@@ -24,6 +24,7 @@ from .error_count import ErrorCount, Model
 from .margin_data import margin_classes, margin_data
 
 _WHOLE = 1e-13
+_RESERVE = 1.5  # times the last step's duration: it varies, and the round before it may end late
 
 
 class MinErrorClassifier(BinaryClassifier, LinearModel):
@@ -123,7 +124,7 @@ def _best_model(problem: ErrorCount, search: Search, deadline: float, report: Ca
     search.run((time.perf_counter() + deadline) / 2, deadline, report)
     began, theta = time.perf_counter(), search.progress.theta
     model = problem.widest_model(theta, search.progress.objective)
-    deadline -= time.perf_counter() - began
+    deadline -= _RESERVE * (time.perf_counter() - began)
     if not search.is_over and time.perf_counter() < deadline:
         search.run(deadline, deadline, report)
     if search.progress.theta is theta:

@@ -13,6 +13,7 @@ from .conic import Report, Unknowns, cp, is_confirmed, set_size, solve_conic
 
 MAX_ROWS = 1000  # a general solver proves about 100 noisy rows, and finds little of use past this
 _SCIP_SECONDS = 60
+_MOST_CUTS = 100
 _ECOS_NODES = 100_000
 _LARGEST_M = 1e4  # a larger one defeats the solvers' tolerances
 _BLAMELESS = 1e-7  # a row whose multiplier is less than this share of the largest is no part of a conflict
@@ -90,7 +91,7 @@ def _fewest_errors(
     )
     inside = [set_size(constraint, unknowns.w) <= 1 for constraint in constraints]
     conditions = [1 - margins <= big_m * drops, *inside]
-    while True:
+    for _ in range(_MOST_CUTS):
         problem = cp.Problem(cp.Minimize(weights / weights.mean() @ drops), conditions)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
@@ -105,3 +106,4 @@ def _fewest_errors(
             return dropped, solver
         blame = np.ones(len(X)) if met.dual_value is None else met.dual_value * ~dropped
         conditions.append(cp.sum(drops[~dropped & (blame >= _BLAMELESS * blame.max())]) >= 1)
+    raise RuntimeError(f"None of {solver}'s models held up without its tolerances, so this one is not checked.")

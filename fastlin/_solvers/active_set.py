@@ -7,7 +7,7 @@ from scipy.linalg import lapack
 
 from .._design.dense import new_state
 from .._design.memory import aligned_zeros, require_memory, round_up
-from .._design.tasks import row_chunks
+from .._design.tasks import paged_in, row_chunks
 from .._kernels.active_set import (
     ALPHA,
     BASIS,
@@ -35,7 +35,7 @@ _BURST_WORK = 1 << 27  # values read between two returns to Python
 def new_columns(d: int, n: int) -> np.ndarray:
     """At least the last column stays zeros, to anchor a model that has no intercept."""
     require_memory(8 * (d + 1) * (n + STRIP), f"A copy of {n:,} rows of X", _FEWER)
-    return new_state(d + 1, n + 1)
+    return paged_in(new_state(d + 1, n + 1))
 
 
 def signed_columns(read: Callable[[slice], np.ndarray], signs: np.ndarray, d: int) -> np.ndarray:

@@ -1,7 +1,7 @@
-"""The open nodes of the minimum-error search, shared out in rounds, and a bound for problems too large to search."""
+"""The open nodes of the minimum-error search, shared out in rounds."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -13,11 +13,10 @@ from .._kernels.conflicts import TIE, Rows, Searcher, explore
 from .._kernels.sweep import WEIGHT
 from . import active_set
 
-_JOB_OVERHEAD = 3_000_000  # the Python around a job costs about as much as scanning this many values
-_NODE_WORK = 1 << 28  # a node that would cost more settles for the conflicts found by then
+NODE_WORK = 1 << 28  # a node that would cost more settles for the conflicts found by then
+_SCANS_PER_COLUMN = 16  # that a node gets at any cost: enough for a few solves
 _DEPTH = 512  # the most that a stack grows in one round
 _MEMORY = 1 << 27  # bytes of open nodes, past which the tree rests
-_FIRST_GROUP = 40  # rows, besides the two for each column that a plane can separate by chance
 
 
 class Find(NamedTuple):
@@ -35,18 +34,18 @@ def row_count(rows: Rows) -> int:
     return int(np.count_nonzero(rows.state[WEIGHT]))
 
 
-def _scan_work(p: int, n: int) -> int:
+def scan_cost(p: int, n: int) -> int:
     """The cost, in values scanned, of finding a violated row and making it a member."""
     return p * n + 2000 + 300 * min(p, n) + 12 * p * min(p, n)
 
 
 def _node_scans(columns: np.ndarray) -> int:
-    return max(_NODE_WORK // _scan_work(*columns.shape), 4 * min(columns.shape))
+    return max(NODE_WORK // scan_cost(*columns.shape), _SCANS_PER_COLUMN * min(columns.shape))
 
 
 def has_slow_nodes(rows: Rows) -> bool:
     """Whether one node may keep a kernel busy for longer than a user would wait."""
-    return _node_scans(rows.columns) * _scan_work(*rows.columns.shape) > _NODE_WORK
+    return _node_scans(rows.columns) * scan_cost(*rows.columns.shape) > NODE_WORK
 
 
 class Tree:
@@ -85,7 +84,7 @@ class Tree:
 
     def _explore(self, k: int, work: int, best: Find) -> Find:
         (held, held_bounds), searcher, columns = self._stacks[k], self._searchers[k], self._rows.columns
-        top, scan_work = len(held), _scan_work(*columns.shape)
+        top, scan_work = len(held), scan_cost(*columns.shape)
         nodes, bounds = np.empty((top + min(_DEPTH, 2 + work // scan_work), self._n), np.int8), np.empty(top + _DEPTH)
         nodes[:top], bounds[:top] = held, held_bounds
         budgets = 1 + work // scan_work, _node_scans(columns)
@@ -95,43 +94,3 @@ class Tree:
         if unsettled < math.inf:
             self._unsettled.append(unsettled)
         return Find(objective, searcher.best[0, : len(columns)].copy(), scans * self._n)
-
-
-class GroupBound:
-    """Split the rows into groups: no one model does better on all of them than each group's own best model.
-
-    Each pass over the rows takes larger groups, which overfit less and cost more.
-    """
-
-    def __init__(self, rows: Rows, has_intercept: bool, halt: np.ndarray) -> None:
-        self._rows, self._has_intercept, self._halt, self.bound = rows, has_intercept, halt, 0.0
-        self._steps = self._passes()
-
-    def job(self, work: int) -> Job:
-        def run() -> Find:
-            done = rows_read = 0
-            while done < work:
-                read, size = next(self._steps)
-                rows_read += read
-                done += read // size * _scan_work(len(self._rows.columns), size) + _JOB_OVERHEAD
-            return Find(math.inf, np.empty(0), rows_read)
-
-        return run
-
-    def _passes(self) -> Iterator[tuple[int, int]]:
-        """Yields the rows read and the size of the group, after each bit of work."""
-        rows, n, size = self._rows, row_count(self._rows), _FIRST_GROUP + 2 * len(self._rows.columns)
-        shuffled = np.random.default_rng(0).permutation(n)
-        while True:
-            proven = 0.0
-            for group in np.array_split(shuffled, -(-n // size)):
-                columns, state = new_state(len(rows.columns), group.size + 1), new_state(2, group.size + 1)
-                columns[:, : group.size], state[:, : group.size] = rows.columns[:, group], rows.state[:, group]
-                tree = Tree(rows._replace(columns=columns, state=state), self._has_intercept, self._halt)
-                best = Find(math.inf, np.zeros(len(columns)))
-                while jobs := tree.jobs(1, _NODE_WORK // 8, best):
-                    best = jobs[0]()
-                    yield best.rows_read, group.size
-                proven += min(best.objective, tree.bound)
-                self.bound = max(self.bound, proven)
-            size += size // 3

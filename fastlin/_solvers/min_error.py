@@ -21,8 +21,9 @@ from .._problem.constraints import InfeasibleError
 from .._problem.result import Progress
 from . import active_set
 from .annealing import Chain, survey_terrain
-from .conflict_tree import Find, GroupBound, Job, Tree, has_slow_nodes, row_count
-from .working_set import of_columns, shortest
+from .conflict_tree import Find, Job, Tree, has_slow_nodes, row_count
+from .subset_bounds import Core, GroupBound
+from .working_set import of_columns, shortest, working_size
 
 # Work is counted in values scanned, some 15 to a nanosecond.
 _FIRST_WORK, _MOST_WORK = 1 << 21, 1 << 28
@@ -31,6 +32,8 @@ _GLANCE = 0.1  # seconds: a signal does not end a wait on every system
 _TINY = 50  # rows that the tree tries alone first
 _SEARCHERS, _CHAINS = 8, 2
 _PROVABLE_ERRORS = 250  # with more, a proof is unlikely and annealing gets most of the time
+_TALL = 8  # working sets' worth of rows, past which the tree searches a core of them
+_HOPEFUL_SHARE, _HOPEFUL_TURNS = 0.03, 24  # annealing leaves some errors even in tall data that has next to none
 
 
 def feasible_model(rows: Rows, has_intercept: bool) -> np.ndarray:
@@ -75,7 +78,9 @@ class Search:
         self._rows, self._has_intercept, self._n_threads, self._n = rows, has_intercept, n_threads, row_count(rows)
         self._feasible, self._rows_read = zero_model if rows.allowance >= 1 else feasible_model(rows, has_intercept), 0
         self._halt = halt = np.zeros(1, bool)
-        self._tree, self._groups = Tree(rows, has_intercept, halt), GroupBound(rows, has_intercept, halt)
+        self._is_tall = self._n > _TALL * working_size(self._n, len(rows.columns) - 1)
+        self._tree = Core(rows, has_intercept, halt) if self._is_tall else Tree(rows, has_intercept, halt)
+        self._groups = GroupBound(rows, has_intercept, halt)
         negative, positive = np.bincount(rows.columns[-1] > 0, rows.state[WEIGHT]).tolist()
         constant = min(negative, positive)
         self.progress = Progress(zero_model, constant, constant, tol, 1 << 62, lambda: self._rows_read / self._n)
@@ -117,8 +122,11 @@ class Search:
         yield [chain.job(work, progress.objective) for chain in chains]
         for turn in itertools.count(1):
             best, work = Find(progress.objective, progress.theta), min(work + work // 2, _MOST_WORK)
-            if best.objective * self._n <= _PROVABLE_ERRORS:
-                annealing = [] if turn % 2 else [chains[turn // 2 % _CHAINS].job(work, best.objective)]
+            may_be_clean = self._is_tall and turn <= _HOPEFUL_TURNS and best.objective < _HOPEFUL_SHARE
+            if best.objective * self._n <= _PROVABLE_ERRORS or may_be_clean:
+                annealing = (
+                    [] if turn % 2 and not self._is_tall else [chains[turn // 2 % _CHAINS].job(work, best.objective)]
+                )
                 yield annealing + tree.jobs(min(2 * turn, _SEARCHERS), work, best)
             elif turn % 4:
                 yield [chain.job(work, best.objective) for chain in chains]

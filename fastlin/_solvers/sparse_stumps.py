@@ -22,7 +22,7 @@ class SparseStumpSearch:
     def best(self, distribution: Distribution) -> tuple[Stump, np.ndarray]:
         """The best stump, and the set of rows where it votes +1."""
         ranked, errors, state, totals = self._ranked, self._errors, distribution.state, distribution.class_totals
-        owns, votes = [totals] * self._n_threads, distribution.new_row_set()
-        run_tasks(least_errors, self._groups.size - 1, self._work, owns, ranked, self._groups, state, errors)
+        votes, shared = distribution.new_row_set(), (ranked, self._groups, state, errors)
+        run_tasks(least_errors, self._groups.size - 1, self._work, self._n_threads, lambda _: totals, *shared)
         j, low, high, sign, missing_vote = first_sparse_best(ranked, errors, totals, state, distribution.n, votes)
         return Stump(self._columns.item(j), between(low, high), sign, missing_vote), votes

@@ -49,7 +49,9 @@ class StumpSearch:
         bins, state, votes = self._bins, distribution.state, distribution.new_row_set()
         least, open_rows = bound_bins(bins, distribution.cells)
         if open_rows:
-            run_tasks(scan_column, len(bins.used), _SCAN_WORK * open_rows, [least] * self._n_threads, bins, state)
+            run_tasks(
+                scan_column, len(bins.used), _SCAN_WORK * open_rows, self._n_threads, lambda _: least, bins, state
+            )
         j, below, above, sign, missing_vote = first_best(bins, self.codes, distribution.cells, state, votes)
         threshold = between(*self.columns.values(j, below, above)) if below >= 0 else -math.inf
         return Stump(j, threshold, sign, missing_vote), votes

@@ -17,6 +17,10 @@ _LEAST_ROWS, _ROWS_PER_COLUMN = 256, 4  # of a working set
 _SAMPLE_ROWS = 8192  # a sample this large shows where to cut the surpluses, which saves a partition of them all
 
 
+def working_size(n: int, d: int) -> int:
+    return _LEAST_ROWS + _ROWS_PER_COLUMN * d + math.isqrt(n)
+
+
 class Demands(NamedTuple):
     n: int
     d: int
@@ -27,7 +31,7 @@ class Demands(NamedTuple):
 
     @property
     def size(self) -> int:
-        return _LEAST_ROWS + _ROWS_PER_COLUMN * self.d + math.isqrt(self.n)
+        return working_size(self.n, self.d)
 
     def spread_rows(self) -> np.ndarray:
         return np.arange(0, self.n, -(-self.n // self.size))

@@ -144,11 +144,14 @@ def test_the_time_limit_leaves_a_model_and_a_true_bound(settings, capsys):
     assert f"best {result.objective:g}, bound {result.bound:g}" in capsys.readouterr().err
 
 
-def test_ctrl_c_ends_a_search_that_has_no_time_limit():
+@pytest.mark.parametrize("shape", [(2000, 7), (1500, 500)])
+def test_ctrl_c_ends_a_search_that_has_no_time_limit(shape):
+    X, y = noisy_classes(*shape)
     MinErrorClassifier().fit(*ALTERNATING)
-    threading.Timer(0.2, _thread.interrupt_main).start()
+    threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        MinErrorClassifier(time_limit=None).fit(*noisy_classes(2000, 7))
+        MinErrorClassifier(time_limit=None).fit(X, y)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fastlin-search")]
 
 
 @pytest.mark.parametrize(("kind", "n"), [(HardMarginClassifier, 100_000), (MinErrorClassifier, 110)])

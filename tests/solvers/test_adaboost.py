@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 from bench import datasets
 from fastlin import AdaBoostClassifier
@@ -125,3 +126,30 @@ def test_training_error_stays_under_both_bounds(name):
     assert model.exponential_bounds_[-1] == pytest.approx(np.exp(-2 * np.sum((0.5 - errors) ** 2)))
     assert (model.training_errors_ <= model.product_bounds_).all()
     assert (model.product_bounds_ <= model.exponential_bounds_).all()
+
+
+def test_sparse_columns_of_every_kind_match_plain_numpy_over_many_groups():
+    rng = np.random.default_rng(0)
+    X, y = data("generated")
+    close = np.where(rng.random(len(y)) < 0.001, -1e300, 1 + (rng.integers(1000, size=len(y)) + 300 * y) * 2.0**-51)
+    X = np.c_[np.zeros(len(y)), X, close, -1.0 * (X[:, 0] > 0), np.zeros(len(y))] * (rng.random((len(y), 13)) < 0.4)
+    stored = sparse.csr_array(X)
+    stored.data[::50] = 0
+    models = [AdaBoostClassifier(n_estimators=25, n_jobs=n_jobs).fit(stored, y) for n_jobs in (1, 3)]
+    stumps, _, alphas = plain_rounds(stump_finder, stored.toarray(), y, 25)
+    ours = np.c_[models[0].members_, models[0].thresholds_, models[0].signs_, models[0].missing_votes_]
+    assert 10 in models[0].members_
+    np.testing.assert_array_equal(ours, stumps)
+    np.testing.assert_allclose(models[0].estimator_weights_, alphas, atol=1e-11)
+    np.testing.assert_array_equal(models[0].estimator_weights_, models[1].estimator_weights_)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_dense_columns_that_are_mostly_zero_match_plain_numpy(order):
+    X, y = data("generated")
+    X = np.asarray(np.where(np.random.default_rng(0).random(X.shape) < 0.08, X, 0), order=order)
+    assert DenseColumns(as_table(X), ALL_ROWS).if_sparse() is not None
+    assert_plain_rounds(X, y, 10)
+    kept = np.arange(len(y)) % 3 > 0
+    weighted, dropped = (AdaBoostClassifier().fit(*given) for given in ((X, y, kept), (X[kept], y[kept])))
+    np.testing.assert_array_equal(weighted.thresholds_, dropped.thresholds_)

@@ -96,3 +96,19 @@ def test_without_an_intercept():
     with pytest.raises(NotSeparableError) as caught:
         model.fit([[1], [3]], [0, 1])
     np.testing.assert_allclose(caught.value.weights, [0.75, 0.25])
+
+
+@pytest.mark.parametrize("spread", [0, 5])
+def test_wide_data_meets_the_kkt_conditions_whether_or_not_inner_products_suffice(spread):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((30, 200)) + 50, np.arange(30) % 2
+    X[:, :3] *= 10.0**spread
+    model = HardMarginClassifier().fit(X, y)
+    assert_kkt(model, X, y)
+    assert (model.result_.accesses == 3) == (spread == 0)
+    np.testing.assert_allclose(model.feature_std_, X.std(axis=0))
+    X[1] = X[0]
+    assert not assert_solved_or_refused(X, y)
+    X[4, 7] = np.nan
+    with pytest.raises(ValueError, match="NaN or infinity in column 7"):
+        model.fit(X, y)

@@ -8,6 +8,7 @@ from bench import datasets
 from fastlin import Ball, HardMarginClassifier, HingeClassifier, LogisticRegression, MinErrorClassifier, reference
 from fastlin._models.error_count import ErrorCount
 from fastlin._models.margin_data import margin_classes, margin_data
+from fastlin._solvers import min_error
 from fastlin._solvers.conflict_tree import GroupBound
 
 from ..helpers import awkward_columns, noisy_classes, random_ellipsoid
@@ -86,3 +87,18 @@ def test_an_ellipsoid_off_the_origin_on_awkward_columns_is_proven_and_survives_a
         y = (signal + rng.standard_normal(30) > np.median(signal)).astype(int)
         model = MinErrorClassifier(constraints=random_ellipsoid(rng, 4), max_violation=max_violation).fit(X, y)
         assert model.result_.bound == model.result_.objective == recount(model, X, y)
+
+
+@pytest.mark.parametrize("settings", [{}, {"constraints": Ball(300), "max_violation": 150}])
+def test_a_core_of_many_rows_proves_the_optimum_of_the_whole_tree(monkeypatch, settings):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((6000, 3))
+    y = (X.sum(axis=1) + 0.004 * rng.standard_normal(6000) > 0).astype(int)
+    y[np.argsort(np.abs(X.sum(axis=1) - 0.3))[:2]] = 0
+    weights = rng.integers(1, 4, 6000)
+    results = []
+    for tall in (1, 6000):
+        monkeypatch.setattr(min_error, "_TALL", tall)
+        results.append(MinErrorClassifier(time_limit=None, **settings).fit(X, y, weights).result_)
+    assert [result.status for result in results] == ["optimal"] * 2
+    assert results[0].objective == results[1].objective > 2
