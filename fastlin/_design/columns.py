@@ -19,7 +19,7 @@ MAX_ROWS = int(ROW)
 _THREAD_VALUES = 1 << 16  # the least that is worth waking a thread to sort
 _GROUP_VALUES = 1 << 14  # stored values that are sorted together
 _SPARSE_SHARE = 0.15  # of the values: with fewer other than 0, reading just those beats keeping histograms of all
-_FEWER = "Use fewer rows or columns."
+USE_FEWER = "Use fewer rows or columns."
 
 
 class DenseColumns:
@@ -56,7 +56,6 @@ class DenseColumns:
 
         `then(j, ranking, number of values present)` is called while each is still in its thread's cache.
         """
-        require_memory(6 * self.n * (self.d + 16), "Ranking the columns of X", _FEWER)
         rankings = np.empty((self.d, self.n), np.uint32)
 
         def work(queue: Iterator[int]) -> None:
@@ -94,7 +93,7 @@ class DenseColumns:
 
 def rank_stored(table: SparseTable, n_threads: int) -> tuple[np.ndarray, np.ndarray, Ranked]:
     """The first column and those that store a value; how they divide into groups of like size; and their rankings."""
-    require_memory(24 * table.owner.nnz + 16 * table.shape[1] + 40 * table.n, "Ranking the columns of X", _FEWER)
+    require_memory(24 * table.owner.nnz + 16 * table.shape[1] + 40 * table.n, "Ranking the columns of X", USE_FEWER)
     matrix = table.owner.tocsc()
     columns = np.flatnonzero(np.append(True, matrix.indptr[2:] > matrix.indptr[1:-1]))
     starts = np.append(matrix.indptr[columns], matrix.nnz).astype(np.int64)

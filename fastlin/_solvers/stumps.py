@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._design.columns import DenseColumns
+from .._design.columns import USE_FEWER, DenseColumns
 from .._design.distribution import Distribution, new_codes
+from .._design.memory import require_memory
 from .._design.tasks import run_tasks
 from .._kernels.stumps import Bins, bound_bins, cut_bins, first_best, scan_column
 
@@ -32,6 +33,7 @@ def between(low: float, high: float) -> float:
 
 class StumpSearch:
     def __init__(self, columns: DenseColumns, n_threads: int) -> None:
+        require_memory(6 * columns.n * (columns.d + 16), "Ranking the columns of X", USE_FEWER)
         # Errors differ by about 1/√n through chance alone, so finer bins would spare few scans.
         d, count = columns.d, min(_MAX_BINS, math.isqrt(columns.n), 1 + columns.n // _BIN_ROWS)
         starts, used, mixed = np.zeros((d, count + 1), np.int32), np.empty(d, np.int32), np.empty((d, count), bool)

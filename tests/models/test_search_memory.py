@@ -11,13 +11,13 @@ from scipy import sparse
 from fastlin import (
     AdaBoostClassifier,
     GF2Hash,
-    HardMarginClassifier,
     HashIndex,
     MinErrorClassifier,
     pack_bits,
     unique_rows,
     unpack_bits,
 )
+from fastlin._solvers import active_set
 
 _FREE = 1 << 26
 
@@ -46,7 +46,8 @@ REQUESTS = {
     "pool's votes": lambda: AdaBoostClassifier(pool=[np.ravel] * 10_000).fit(np.ones((10**5, 1)), labels(10**5)),
     "Ranking the columns": lambda: AdaBoostClassifier().fit(repeated(1.0, 10**5, 1000), labels(10**5)),
     "dense copy": lambda: MinErrorClassifier().fit(thin(100_000, 400), labels(100_000)),
-    "active set": lambda: HardMarginClassifier().fit(repeated(np.arange(2500.0)[:, None], 2500, 2500), labels(2500)),
+    "active set": lambda: active_set.empty_set(1000, 10**6, True),
+    "copy of 1,000 rows": lambda: active_set.new_columns(10**6, 1000),
 }
 
 

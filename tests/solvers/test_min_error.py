@@ -9,7 +9,7 @@ from fastlin import Ball, HardMarginClassifier, HingeClassifier, LogisticRegress
 from fastlin._models.error_count import ErrorCount
 from fastlin._models.margin_data import margin_classes, margin_data
 from fastlin._solvers import min_error
-from fastlin._solvers.conflict_tree import GroupBound
+from fastlin._solvers.subset_bounds import GroupBound
 
 from ..helpers import awkward_columns, noisy_classes, random_ellipsoid
 from ..margin_answers import fewest_errors_in_the_plane, grid_classes, random_error_problem, recount
@@ -64,7 +64,9 @@ def test_a_few_flipped_labels_among_many_rows_are_proven():
 def test_the_bound_from_groups_is_true_and_of_use():
     X, y = noisy_classes(300, 2)
     model = MinErrorClassifier(constraints=Ball(8)).fit(X, y)
-    groups = GroupBound(ErrorCount(margin_data(model, margin_classes(model, X, y, None)), Ball(8), np.inf).rows, True)
+    groups = GroupBound(
+        ErrorCount(margin_data(model, margin_classes(model, X, y, None)), Ball(8), np.inf).rows, True, np.zeros(1, bool)
+    )
     groups.job(1 << 29)()
     assert 0.7 * model.result_.objective < groups.bound * len(y) <= model.result_.objective + 1e-9
 
