@@ -214,9 +214,8 @@ class HingeClassifier(LinearClassifier):
         self.n_jobs = n_jobs
 
     def _solve(self, task: Task) -> Fit:
-        return fit_linear(
-            task, Method(kink.solve, kink.loss_at, partial(Kink, lows=kink.HINGE), self.tol, self.max_iter)
-        )
+        method = Method(kink.solve, kink.loss_at, partial(Kink, lows=kink.HINGE), self.tol, self.max_iter)
+        return fit_linear(task._replace(unit=1.0), method)
 
     def _one_class_advice(self) -> str:
         loosen = "Widen the constraints" if self.constraints else "Raise C"

@@ -44,7 +44,7 @@ class Task(NamedTuple):
     n_threads: int
     class_factors: tuple[float, float] = (1.0, 1.0)  # which turn the weights into shares of the sample weight
     offset: float = 0.0  # taken off the targets, and to be added to the intercept
-    unit: float = 1.0  # the mean size of the targets that are left
+    unit: float = 0.0  # for a kinked loss, the mean size of the targets that are left
 
     @property
     def ridge(self) -> float:

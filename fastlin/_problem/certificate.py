@@ -90,7 +90,7 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
 def allow_for_rounding(problem: Problem, progress: Progress, far_terms: float = 0.0) -> None:
     """Close a gap that is only the rounding of the scores, as that of an exact fit is.
 
-    No loss here changes faster than the scores. `far_terms` is the size of what centring took out of them.
+    A kinked loss changes as fast as the scores, even near 0. `far_terms` is the size of what centring took out of them.
     """
     if not progress.is_certified:
         terms = float(np.abs(progress.theta).dot(problem.columns.size)) + far_terms + problem.unit

@@ -20,6 +20,6 @@ class Problem(NamedTuple):
     constant_objective: float
     first_model: np.ndarray  # a feasible θ: that model, where the constraints allow it
     first_objective: float
-    unit: float = 1.0  # the size of a typical residual of the constant model
+    unit: float = 0.0  # for a kinked loss, the size of a typical residual of the constant model
     keeps_duals: bool = False  # the solver must leave the rows' dual values with its bound
     cutoff: float = math.inf  # the solver may stop once its bound is this high
