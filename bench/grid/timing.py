@@ -1,4 +1,4 @@
-"""Time one cell: ours in this process, and each peer in a child that a timer can stop."""
+"""Time one cell: each contender in a forked child, which a timer can stop."""
 
 import math
 import multiprocessing
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from .cells import Call, Cell, Data, Entry, Peer
+from .cells import STORAGES, Call, Cell, Data, Entry, Peer
 
 MATCHED = 1e-6  # the most that a peer's objective may lie above ours
 _BUDGET = 0.1  # seconds of repeats
@@ -70,7 +70,7 @@ def in_child(function: Callable[[], Any]) -> Any:
             raise RuntimeError("A peer failed: see its traceback above.")
 
 
-def _time_to_match(peer: Peer, data: Data, entry: Entry, goal: float, limit: float) -> tuple[float, float, bool]:
+def _time_to_match(peer: Peer, entry: Entry, goal: float, limit: float, data: Data) -> tuple[float, float, bool]:
     """The time and objective of the peer's first call that reaches the goal, or else of its last; and which it is."""
     warnings.simplefilter("ignore")
     seconds, objective = math.inf, math.inf
@@ -87,11 +87,11 @@ def _time_to_match(peer: Peer, data: Data, entry: Entry, goal: float, limit: flo
     return seconds, objective, False
 
 
-def _race_fit(entry: Entry, data: Data, seconds: float, goal: float) -> tuple[Race, float]:
+def _race_fit(entry: Entry, on_data: Callable[..., Any], seconds: float, goal: float) -> tuple[Race, float]:
     limit, lowest = 0.3 + max(2.5 * seconds, min(10 * seconds, 1.5)), goal
     matched, floors = [], []
     for name, peer in entry.peers.items():
-        found = in_child(partial(_time_to_match, peer, data, entry, goal, limit))
+        found = on_data(partial(_time_to_match, peer, entry, goal, limit))
         theirs, objective, is_matched = found or (limit, math.inf, False)
         lowest = min(lowest, objective)
         if is_matched:
@@ -107,18 +107,27 @@ def _predict_times(model: Any, X: Any) -> tuple[float, float]:
     return best_time(partial(model.predict, X[:1]), _BUDGET / 4), best_time(partial(model.predict, X), _BUDGET / 2)
 
 
+def _time_ours(entry: Entry, data: Data) -> tuple[Any, float, tuple[float, float], float]:
+    warnings.simplefilter("ignore")  # the status is reported instead
+    model = entry.make(data).fit(data.X, data.y)
+    time.sleep(_SETTLE)
+    seconds = best_time(partial(model.fit, data.X, data.y))
+    return model, seconds, _predict_times(model, data.X), entry.objective(data, model) if entry.objective else 1.0
+
+
 def measure(cell: Cell, entry: Entry) -> Outcome:
-    data = cell.data(entry)
-    model = entry.make(data)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the status is reported instead
-        model.fit(data.X, data.y)
-        time.sleep(_SETTLE)
-        seconds = best_time(partial(model.fit, data.X, data.y))
-    ours = _predict_times(model, data.X)
-    fit, excess = _race_fit(entry, data, seconds, entry.objective(data, model) if entry.objective else 1.0)
+    # The threads of polars do not survive a fork, so each child makes its own frame.
+    data = (cell._replace(storage="C") if cell.storage == "polars" else cell).data(entry)
+
+    def on_data(function: Callable[..., Any]) -> Any:
+        return in_child(
+            lambda: function(data._replace(X=STORAGES["polars"](data.X)) if cell.storage == "polars" else data)
+        )
+
+    model, seconds, ours, objective = on_data(partial(_time_ours, entry))
+    fit, excess = _race_fit(entry, on_data, seconds, objective)
     theirs = {
-        name: in_child(lambda fitted=fitted: _predict_times(fitted(data, model), data.X))
+        name: on_data(lambda data, fitted=fitted: _predict_times(fitted(data, model), data.X))
         for name, fitted in entry.predictors.items()
     }
     predictions = [min(Race(ours[k], times[k], name) for name, times in theirs.items()) for k in (0, 1)]
