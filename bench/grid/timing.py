@@ -70,9 +70,13 @@ def in_child(function: Callable[[], Any]) -> Any:
             raise RuntimeError("A peer failed: see its traceback above.")
 
 
-def _time_to_match(peer: Peer, entry: Entry, goal: float, limit: float, data: Data) -> tuple[float, float, bool]:
+def _time_to_match(
+    peer: Peer, entry: Entry, tiny: Cell, goal: float, limit: float, data: Data
+) -> tuple[float, float, bool]:
     """The time and objective of the peer's first call that reaches the goal, or else of its last; and which it is."""
     warnings.simplefilter("ignore")
+    for call in peer(tiny.data(entry))[:1]:  # its imports must not run against the timer
+        call()
     seconds, objective = math.inf, math.inf
     for call in peer(data):
         signal.setitimer(signal.ITIMER_REAL, limit)
@@ -87,11 +91,11 @@ def _time_to_match(peer: Peer, entry: Entry, goal: float, limit: float, data: Da
     return seconds, objective, False
 
 
-def _race_fit(entry: Entry, on_data: Callable[..., Any], seconds: float, goal: float) -> tuple[Race, float]:
+def _race_fit(cell: Cell, entry: Entry, on_data: Callable[..., Any], seconds: float, goal: float) -> tuple[Race, float]:
     limit, lowest = 0.3 + max(2.5 * seconds, min(10 * seconds, 1.5)), goal
     matched, floors = [], []
     for name, peer in entry.peers.items():
-        found = on_data(partial(_time_to_match, peer, entry, goal, limit))
+        found = on_data(partial(_time_to_match, peer, entry, cell._replace(n=24, d=3), goal, limit))
         theirs, objective, is_matched = found or (limit, math.inf, False)
         lowest = min(lowest, objective)
         if is_matched:
@@ -125,7 +129,7 @@ def measure(cell: Cell, entry: Entry) -> Outcome:
         )
 
     model, seconds, ours, objective = on_data(partial(_time_ours, entry))
-    fit, excess = _race_fit(entry, on_data, seconds, objective)
+    fit, excess = _race_fit(cell, entry, on_data, seconds, objective)
     theirs = {
         name: on_data(lambda data, fitted=fitted: _predict_times(fitted(data, model), data.X))
         for name, fitted in entry.predictors.items()
