@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, multiply_by_blocks
-from .gf2_tables import column_sums, multiply_by_tables
+from .gf2_affine import HAS_GFNI, MAX_WIDTH, affine_blocks, block_entries, multiply_by_blocks
+from .gf2_tables import column_sums, multiply_by_tables, table_entries
 from .jit import helper, kernel
-from .packing import COLUMN_RUN, Source, Span, is_column_major, load_words, rows_of
+from .packing import COLUMN_RUN, PACKED_RUN, Source, Span, is_column_major, load_words, rows_of
 from .tasks import task_loop
 from .words import address_of, stack_buffer
 
 # make_tables takes A's packed rows, padded with zeros to whole words both ways. So rubbish past a row's end adds 0.
 make_tables, _multiply = (affine_blocks, multiply_by_blocks) if HAS_GFNI else (column_sums, multiply_by_tables)
+count_entries = block_entries if HAS_GFNI else table_entries
 
 _TILE_WORDS = 4096
 _ROW_MULTIPLE, _OVERRUN = 16, 64  # a product may read on to this multiple of rows, and this many bytes past each
@@ -23,7 +24,9 @@ _tile = stack_buffer(_TILE_WORDS + _OVERRUN // 8)
 def _hash_tiles(source: Source, start: int, stop: int, tables: np.ndarray, out: int) -> bool:
     address, end, row_stride, item_stride, size, _, one, _ = source
     words, tile, faulty = tables.shape[1], _tile(), False
-    tile_width = min(words, _TILE_WORDS // COLUMN_RUN if is_column_major(source) else MAX_WIDTH)
+    tile_width = min(
+        words, _TILE_WORDS // (COLUMN_RUN if one else PACKED_RUN) if is_column_major(source) else MAX_WIDTH
+    )
     tile_rows = _TILE_WORDS // tile_width & -_ROW_MULTIPLE
     readable = not one and item_stride == size and row_stride > 0
     for row in range(start, stop, tile_rows):
