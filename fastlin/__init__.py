@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ._problem.result import Result
     from ._report import evaluate, summary
     from ._storage import load, save
+    from ._warm_up import warm_up
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _NAMES = {
@@ -46,6 +47,7 @@ _NAMES = {
     "._problem.result": ["Result"],
     "._report": ["evaluate", "summary"],
     "._storage": ["load", "save"],
+    "._warm_up": ["warm_up"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
 _EXTRAS = ["plot", "reference"]  # modules that need optional packages, and so stay out of __all__

@@ -1,12 +1,12 @@
-"""The compiler settings of every kernel, and a cache that is never stale."""
+"""The compiler settings of every kernel."""
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core.registry import cpu_target
+
+from .cache import KernelCache
 
 Kernel = Callable[..., Any]
 
@@ -23,22 +23,11 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def _source_digest() -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256(sources + bytes([bool(numba.config.BOUNDSCHECK)])).hexdigest()[:12]
-
-
-_DIGEST = _source_digest()
-
-
 def kernel(function: Kernel) -> Kernel:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    # Numba names the cache file after the function and would miss an edit to a callee in another file.
-    function.__qualname__ += f"_{_DIGEST}"
-    try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-    except RuntimeError:  # no writable folder for the cache
-        return numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
 
 
 def helper(function: Kernel) -> Kernel:
