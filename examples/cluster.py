@@ -2,6 +2,8 @@
 
 python examples/cluster.py                      # writes generated loans to a temporary folder first
 python examples/cluster.py FOLDER --label NAME  # your own files: numeric columns and a label with two values
+
+It needs the dask extra: pip install '.[dask]'
 """
 
 import argparse

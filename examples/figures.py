@@ -1,7 +1,7 @@
 """Save an example's figures in the folder `figures`, where matplotlib is installed."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ FOLDER = Path("figures")
 
 def save_figure(name: str, draw: Callable[..., Any], panels: int = 1) -> None:
     """`draw` is given one axes for each panel."""
-    if not find_spec("matplotlib"):
-        print(f"\nThe figure {name} needs matplotlib: pip install '.[plot]'")
+    try:
+        import_module("fastlin.plot")
+    except ImportError as error:
+        print(f"\nThe figure {name} is not drawn. {error}")
         return
     from matplotlib.figure import Figure
 

@@ -32,17 +32,12 @@ def read_fingerprints(path: str) -> np.ndarray:
     return np.unpackbits(packed, axis=1, count=n_bits)
 
 
-def colliding_pairs(codes: np.ndarray) -> int:
-    sizes = np.bincount(fastlin.unique_rows(codes)[1])
-    return int((sizes * (sizes - 1) // 2).sum())
-
-
 def compare_with_theory(distinct: np.ndarray, n_bits: int, needed: int) -> None:
     print(f"\nOver {DRAWS} matrices:")
     print(f"{'code bits':>9} {'colliding pairs':>16} {'in theory':>10} {'no collision':>13} {'in theory':>10}")
     for p in range(max(1, needed - 6), needed + 5, 2):
         hashers = (fastlin.GF2Hash(n_bits, p, seed) for seed in range(DRAWS))
-        pairs = np.array([colliding_pairs(hasher.hash_words(distinct)) for hasher in hashers])
+        pairs = np.array([fastlin.colliding_pairs(hasher.hash_words(distinct)) for hasher in hashers])
         expected = math.comb(len(distinct), 2) / 2**p
         bound = f">= {max(0, 1 - expected):.2f}"
         print(f"{p:9} {pairs.mean():16.3f} {expected:10.3f} {np.mean(pairs == 0):13.2f} {bound:>10}")

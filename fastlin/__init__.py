@@ -3,32 +3,41 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from . import plot, reference
-    from ._hashing.bits import pack_bits, unpack_bits
-    from ._hashing.index import HashIndex, unique_rows
-    from ._hashing.linear_hash import GF2Hash, code_bits_needed
-    from ._inference import inference, refit_intercept
-    from ._models.bayesian import BayesianRidge
-    from ._models.boosting import AdaBoostClassifier
-    from ._models.classifiers import HingeClassifier, LogisticRegression
-    from ._models.elastic_net import ElasticNet, Lasso
-    from ._models.elastic_net_cv import ElasticNetCV, LassoCV
-    from ._models.hard_margin import HardMarginClassifier, NotSeparableError
-    from ._models.min_error import MinErrorClassifier
-    from ._models.paths import augment_to_lasso, enet_path, lasso_path
-    from ._models.quantile import QuantileRegressor
-    from ._models.ridge import Ridge, RidgeCV
-    from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
-    from ._problem.linear_constraints import CoefBounds, CoefConstraint, MaxShare
-    from ._problem.result import Result
-    from ._report import evaluate, summary
-    from ._storage import load, save
-    from ._warm_up import warm_up
+if TYPE_CHECKING:  # `as` tells a type checker that the name is public
+    from . import plot as plot, reference as reference
+    from ._hashing.bits import pack_bits as pack_bits, unpack_bits as unpack_bits
+    from ._hashing.collisions import colliding_pairs as colliding_pairs
+    from ._hashing.index import HashIndex as HashIndex, unique_rows as unique_rows
+    from ._hashing.linear_hash import GF2Hash as GF2Hash, code_bits_needed as code_bits_needed
+    from ._inference import inference as inference, refit_intercept as refit_intercept
+    from ._models.bayesian import BayesianRidge as BayesianRidge
+    from ._models.boosting import AdaBoostClassifier as AdaBoostClassifier
+    from ._models.classifiers import HingeClassifier as HingeClassifier, LogisticRegression as LogisticRegression
+    from ._models.elastic_net import ElasticNet as ElasticNet, Lasso as Lasso
+    from ._models.elastic_net_cv import ElasticNetCV as ElasticNetCV, LassoCV as LassoCV
+    from ._models.hard_margin import (
+        HardMarginClassifier as HardMarginClassifier,
+        NotSeparableError as NotSeparableError,
+    )
+    from ._models.min_error import MinErrorClassifier as MinErrorClassifier
+    from ._models.paths import augment_to_lasso as augment_to_lasso, enet_path as enet_path, lasso_path as lasso_path
+    from ._models.quantile import QuantileRegressor as QuantileRegressor
+    from ._models.ridge import Ridge as Ridge, RidgeCV as RidgeCV
+    from ._problem.constraints import Ball as Ball, Ellipsoid as Ellipsoid, InfeasibleError as InfeasibleError
+    from ._problem.linear_constraints import (
+        CoefBounds as CoefBounds,
+        CoefConstraint as CoefConstraint,
+        MaxShare as MaxShare,
+    )
+    from ._problem.result import Result as Result
+    from ._report import evaluate as evaluate, summary as summary
+    from ._storage import load as load, save as save
+    from ._warm_up import warm_up as warm_up
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _NAMES = {
     "._hashing.bits": ["pack_bits", "unpack_bits"],
+    "._hashing.collisions": ["colliding_pairs"],
     "._hashing.index": ["HashIndex", "unique_rows"],
     "._hashing.linear_hash": ["GF2Hash", "code_bits_needed"],
     "._inference": ["inference", "refit_intercept"],
@@ -50,12 +59,12 @@ _NAMES = {
     "._warm_up": ["warm_up"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
-_EXTRAS = ["plot", "reference"]  # modules that need optional packages, and so stay out of __all__
+_EXTRAS = ["plot", "reference"]  # modules that need optional packages, and so stay out of __all__ and dir()
 
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def _import_name(name: str) -> Any:
     if name in _EXTRAS:
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
@@ -65,4 +74,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_EXTRAS]
+    return __all__
+
+
+if not TYPE_CHECKING:  # which would then accept any misspelt name
+    __getattr__ = _import_name

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,36 +11,32 @@ from scipy import linalg, special
 from scipy.optimize import brentq
 
 from ._design.dense import ALL_ROWS
+from ._design.memory import require_memory
 from ._design.observations import Observations
 from ._design.table import as_table, name_columns
 from ._design.threads import serial_blas, thread_count
-from ._models.checks import (
-    check_target,
-    check_weights,
-    is_number,
-    match_classes,
-    numeric_target,
-    require,
-    weigh_classes,
-)
+from ._models.base import probabilities
+from ._models.checks import encode_labels, is_number, match_classes, numeric_target, require, weigh_classes
 from ._models.classifiers import LogisticRegression
 from ._models.elastic_net import ElasticNet
 from ._models.large import refuse_large
 from ._models.ridge import Ridge
-from ._pipeline import feature_names, final_step, split, title
+from ._pipeline import counted_rows, feature_names, final_step, split, title
 from ._solvers import ridge
 
 _COLLINEAR = 1e-11  # a singular value of the unit columns
 _SAME_OBJECTIVE = 1e-6
 _LEAST_WEIGHT = 1e-200
+_MATRICES = 12  # of d × d numbers, that are held at once
+_HEADINGS = pd.Index(["coef", "std_err", "p_value", "lower", "upper"])
+_OTHER_DATA = "inference needs the X, y and sample_weight that the model was fitted to, and these are not."
 
 
-def _scored_rows(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any, np.ndarray]:
-    """Which rows count, and their scores, targets and weights."""
+def _scored_rows(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, np.ndarray, Any, np.ndarray]:
+    """An index of the rows that count, and their scores, targets and weights."""
     scores = estimator._scores(X)
-    rows, weights = check_weights(sample_weight, scores.size)
-    kept = rows if rows.size else slice(None)
-    return rows, scores[kept], check_target(y, scores.size)[kept], weights if weights.size else np.ones(scores.size)
+    kept, y, weights = counted_rows(y, sample_weight, scores.size)
+    return kept, scores[kept], y, weights
 
 
 def refit_intercept(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Any:
@@ -91,6 +87,46 @@ def _refuse_invalid(estimator: Any, robust: bool) -> None:
             raise ValueError(f"Standard errors of this model would be invalid: {fault}.")
 
 
+class _Loss(NamedTuple):
+    """A fit's loss about its optimum. The arrays have an entry for each row that counts, times its count."""
+
+    curvatures: np.ndarray
+    squared_slopes: np.ndarray | None  # for sandwich errors
+    scale: float  # of the covariance
+    freedom: float
+
+
+def _require_training_data(estimator: Any, objective: float, rounding: float = 0.0) -> None:
+    if not abs(objective - estimator.result_.objective) <= _SAME_OBJECTIVE * objective + rounding:
+        raise ValueError(_OTHER_DATA)
+
+
+def _logistic_loss(estimator: Any, scores: np.ndarray, y: Any, counts: np.ndarray, robust: bool) -> _Loss:
+    classes, positive = encode_labels(y, ALL_ROWS)
+    if classes.tolist() != estimator.classes_.tolist():
+        raise ValueError(_OTHER_DATA)
+    weights = counts
+    if estimator.class_weight:
+        factors, _, total = weigh_classes(estimator.class_weight, classes, positive, counts)
+        weights = counts * total * np.take(factors, positive.view(np.uint8))
+    margins = scores * (2.0 * positive - 1)
+    wrong, right = probabilities(margins).T
+    losses = np.log(np.maximum(wrong, right)) + np.minimum(margins, 0)  # log(right), even where that underflows
+    _require_training_data(estimator, -np.einsum("i,i", weights, losses) / weights.sum(), 1e-15)
+    return _Loss(weights * wrong * right, (weights * wrong) ** 2 / counts if robust else None, 1.0, np.inf)
+
+
+def _squared_loss(estimator: Any, scores: np.ndarray, y: Any, counts: np.ndarray, robust: bool) -> _Loss:
+    total = float(counts.sum())
+    freedom = total - estimator.n_features_in_ - bool(estimator.fit_intercept)
+    if freedom <= 0:
+        raise ValueError(f"{total:g} rows, counted by weight, leave no freedom to estimate the noise.")
+    y = numeric_target(y, ALL_ROWS)
+    squares, per_unit = counts * (y - scores) ** 2, 1 if isinstance(estimator, Ridge) else 0.5 / total
+    _require_training_data(estimator, per_unit * squares.sum(), 1e-14 * per_unit * np.einsum("i,i,i", counts, y, y))
+    return _Loss(counts, squares if robust else None, (total if robust else squares.sum()) / freedom, freedom)
+
+
 def inference(
     model: Any,
     X: Any,
@@ -108,56 +144,35 @@ def inference(
     require("confidence", confidence, is_number(confidence, 0, 1) and 0 < confidence < 1, "above 0 and below 1")
     estimator, X = final_step(model, X)
     _refuse_invalid(estimator, robust)
-    rows, scores, y, counts = _scored_rows(estimator, X, y, sample_weight)
+    kept, scores, y, counts = _scored_rows(estimator, X, y, sample_weight)
     names, has_intercept = feature_names(model), bool(estimator.fit_intercept)
-    total = float(counts.sum())
-    freedom = total - len(names) - has_intercept
-
-    if isinstance(estimator, LogisticRegression):
-        positive = match_classes(y, estimator.classes_)
-        factors, _, weight = weigh_classes(estimator.class_weight, estimator.classes_, positive, counts)
-        class_weights = np.where(positive, factors[1] * weight, factors[0] * weight)
-        margins = np.where(positive, scores, -scores)
-        e = np.exp(-np.abs(margins))
-        objective = np.einsum("i,i,i", counts, class_weights, np.log1p(e) - np.minimum(margins, 0)) / weight
-        curvatures, slopes = class_weights * e / (1 + e) ** 2, class_weights * np.where(margins < 0, 1, e) / (1 + e)
-        scale, floor, freedom = 1.0, 0.0, np.inf
-    else:
-        if freedom <= 0:
-            raise ValueError(f"{total:g} rows, counted by weight, leave no freedom to estimate the noise.")
-        y = numeric_target(y, ALL_ROWS)
-        curvatures, slopes = np.ones(y.size), y - scores
-        squares, per_unit = (
-            np.einsum("i,i,i", counts, slopes, slopes),
-            1 if isinstance(estimator, Ridge) else 0.5 / total,
-        )
-        objective, floor = per_unit * squares, 1e-14 * per_unit * np.einsum("i,i,i", counts, y, y)
-        scale = total / freedom if robust else squares / freedom
-    if abs(objective - estimator.result_.objective) > _SAME_OBJECTIVE * objective + floor:
-        raise ValueError("inference needs the X, y and sample_weight that the model was fitted to, and these are not.")
+    expand = _logistic_loss if isinstance(estimator, LogisticRegression) else _squared_loss
+    loss = expand(estimator, scores, y, counts, robust)
 
     table = as_table(X)
     refuse_large(table, table.n, "inference", "Use fewer columns.")
+    if scores.size < len(names):
+        raise ValueError(f"Standard errors need more rows than the {len(names)} columns.")
+    require_memory(_MATRICES * 8 * len(names) ** 2, "inference", "Use fewer columns.")
 
     def by_row(values: np.ndarray) -> np.ndarray:
         weights = np.zeros(table.n)
-        weights[rows if rows.size else slice(None)] = np.maximum(counts * values, _LEAST_WEIGHT)
+        weights[kept] = np.maximum(values, _LEAST_WEIGHT)
         return weights
 
-    data = Observations.of(
-        table, rows, np.zeros(table.n), by_row(curvatures), has_intercept, thread_count(estimator.n_jobs)
-    )
-    with serial_blas(data.blas_dimension):
-        errors = np.sqrt(scale * _variances(data, by_row(slopes**2) if robust else None, names))
+    rows, n_threads = ALL_ROWS if isinstance(kept, slice) else kept, thread_count(estimator.n_jobs)
+    data = Observations.of(table, rows, np.zeros(table.n), by_row(loss.curvatures), has_intercept, n_threads)
+    squared_slopes = None if loss.squared_slopes is None else by_row(loss.squared_slopes)
+    with serial_blas(data.d):
+        errors = np.sqrt(loss.scale * _variances(data, squared_slopes, names))
 
     estimates = np.append(estimator.coef_, [np.ravel(estimator.intercept_)[0]] * has_intercept)
     with np.errstate(divide="ignore", invalid="ignore"):  # an exact fit has errors of 0
         sizes = np.abs(estimates) / errors
-    reach = errors * special.stdtrit(freedom, (1 + confidence) / 2)
-    columns = [estimates, errors, 2 * special.stdtr(freedom, -sizes), estimates - reach, estimates + reach]
+    reach = errors * special.stdtrit(loss.freedom, (1 + confidence) / 2)
+    columns = [estimates, errors, 2 * special.stdtr(loss.freedom, -sizes), estimates - reach, estimates + reach]
     index = pd.Index([*names, *["intercept"] * has_intercept], name="feature")
-    headings = pd.Index(["coef", "std_err", "p_value", "lower", "upper"], name=title(estimator))
-    return pd.DataFrame(np.column_stack(columns), index, headings)
+    return pd.DataFrame(np.column_stack(columns), index, _HEADINGS.rename(title(estimator)), copy=False)
 
 
 def _variances(data: Observations, squared_slopes: np.ndarray | None, names: list[str]) -> np.ndarray:
@@ -165,8 +180,6 @@ def _variances(data: Observations, squared_slopes: np.ndarray | None, names: lis
     problem, d, p = ridge.reduced(data), data.d, data.d + data.intercept
     norms = np.linalg.norm(problem.R, axis=0)
     _, sizes, V = linalg.svd(problem.R / np.where(norms > 0, norms, 1.0), full_matrices=False, check_finite=False)
-    if sizes.size < d:
-        raise ValueError(f"Standard errors need more rows than the {d} columns.")
     if sizes[-1] < _COLLINEAR:
         culprits = np.flatnonzero((np.abs(V[sizes < _COLLINEAR]) > 1e-5).any(axis=0))
         raise ValueError(f"Standard errors are undefined for constant or collinear {name_columns(culprits, names)}.")

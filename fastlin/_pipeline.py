@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
+
+from ._models.checks import check_target, check_weights
 
 
 def split(model: Any) -> tuple[list[Pipeline], Any]:
@@ -24,6 +27,13 @@ def final_step(model: Any, X: Any) -> tuple[Any, Any]:
     for steps in preparation:
         X = steps.transform(X)
     return estimator, X
+
+
+def counted_rows(y: Any, sample_weight: Any, n: int) -> tuple[np.ndarray | slice, Any, np.ndarray]:
+    """An index of the rows whose weight is above 0, and their y and weights."""
+    rows, weights = check_weights(sample_weight, n)
+    kept = rows if rows.size else slice(None)
+    return kept, check_target(y, n)[kept], weights if weights.size else np.ones(n)
 
 
 def feature_names(model: Any) -> list[str]:

@@ -9,8 +9,8 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 
 from ._design.dense import ALL_ROWS
-from ._models.checks import check_target, check_weights, match_classes, numeric_target
-from ._pipeline import feature_names, final_step, split, title
+from ._models.checks import match_classes, numeric_target
+from ._pipeline import counted_rows, feature_names, final_step, split, title
 from ._problem.features import Features
 
 
@@ -23,10 +23,8 @@ def evaluate(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None =
     """
     estimator, X = final_step(model, X)
     scores = estimator.decision_function(X) if is_classifier(estimator) else estimator.predict(X)
-    rows, weights = check_weights(sample_weight, len(scores))
-    kept = rows if rows.size else slice(None)
-    y, scores = check_target(y, len(scores))[kept], scores[kept]
-    weights = weights if weights.size else np.ones(len(scores))
+    kept, y, weights = counted_rows(y, sample_weight, len(scores))
+    scores = scores[kept]
     if not is_classifier(estimator):
         y = numeric_target(y, ALL_ROWS)
         measures = {"mae": metrics.mean_absolute_error, "rmse": metrics.root_mean_squared_error, "r2": metrics.r2_score}

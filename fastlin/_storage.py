@@ -7,8 +7,8 @@ import secrets
 import shutil
 import sys
 import zipfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,11 @@ import numpy as np
 
 import fastlin
 
+from ._design.memory import require_memory
+
 FORMAT, VERSION = "fastlin", 1
 _MANIFEST = "manifest.json"
+_GROWTH = {"GF2Hash": 10, "HashIndex": 4}  # memory for each byte of a file: bits are unpacked, and keys indexed
 
 _CONSTRAINTS = ("Ball", "CoefBounds", "CoefConstraint", "Ellipsoid", "MaxShare")
 _CLASSIFIERS = (
@@ -194,21 +197,30 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def _damage_reported(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # zipfile, json and NumPy answer damage with almost any kind
+        raise ValueError(f"{path} is not a fastlin file, or is damaged or cut short: {error}") from error
+
+
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` wrote."""
     with open(path, "rb") as file:
-        try:
+        with _damage_reported(path):
             archive = zipfile.ZipFile(file)
             if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
                 raise ValueError("it is compressed")
             manifest = json.loads(archive.read(_MANIFEST))
             if manifest["format"] != FORMAT:
                 raise ValueError("it is another program's")
-            if manifest["version"] <= VERSION:
-                return _decode(manifest["content"], archive)
-        # zipfile, json and NumPy answer damage with almost any kind of error.
-        except Exception as error:
-            raise ValueError(f"{path} is not a fastlin file, or is damaged or cut short: {error}") from error
-    raise ValueError(
-        f"{path} has format version {manifest['version']}, but this fastlin reads up to {VERSION}. Upgrade it."
-    )
+            is_newer = manifest["version"] > VERSION
+            growth = 1 if is_newer else _GROWTH.get(manifest["content"]["class"], 1)
+        if is_newer:
+            raise ValueError(
+                f"{path} has format version {manifest['version']}, but this fastlin reads up to {VERSION}. Upgrade it."
+            )
+        require_memory(growth * os.path.getsize(path), f"Loading {path}", "Free some, or use a larger machine.")
+        with _damage_reported(path):
+            return _decode(manifest["content"], archive)

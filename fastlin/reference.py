@@ -6,20 +6,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from ._design.memory import require_memory
+from ._extras import needs_extra
 from ._models.base import LinearRegressor
-from ._models.checks import check_target, check_weights
 from ._models.classifiers import LinearClassifier
 from ._models.hard_margin import HardMarginClassifier
 from ._models.min_error import MinErrorClassifier
-from ._pipeline import final_step
-from ._reference.classifiers import check_classifier
-from ._reference.conic import Report
-from ._reference.margin import check_hard_margin, check_min_error
-from ._reference.regressors import check_regressor
+from ._pipeline import counted_rows, final_step
+
+with needs_extra("reference", "cvxpy"):
+    from ._reference.classifiers import check_classifier
+    from ._reference.conic import Report
+    from ._reference.margin import check_hard_margin, check_min_error
+    from ._reference.regressors import check_regressor
 
 __all__ = ["Report", "check"]
 
-_MOST_DENSE = 50_000_000
+_BYTES_PER_VALUE = 250  # of X, zeros included, in the copies that cvxpy and its solver make
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
 _CHECKS = {
@@ -42,13 +45,7 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
             f"check needs a fastlin model that has a result_, which this {type(estimator).__name__} has not."
         )
     n = len(estimator.predict(X))  # which checks X's names and values
-    rows, weights = check_weights(sample_weight, n)
-    if sparse.issparse(X):
-        if n * X.shape[1] > _MOST_DENSE:
-            raise ValueError(
-                f"check makes X dense, so it takes at most {_MOST_DENSE:,} values. Fit and check a sample."
-            )
-        X = X.toarray()
-    kept = rows if rows.size else slice(None)
-    X, y = np.asarray(X, dtype=float)[kept], check_target(y, n)[kept]
-    return check_family(estimator, X, y, weights if weights.size else np.ones(n))
+    kept, y, weights = counted_rows(y, sample_weight, n)
+    require_memory(_BYTES_PER_VALUE * n * estimator.n_features_in_, "reference.check", "Fit and check a sample.")
+    X = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
+    return check_family(estimator, X[kept], y, weights)

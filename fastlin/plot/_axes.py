@@ -3,15 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from .._extras import needs_extra
 from .._pipeline import split
 
-try:
+with needs_extra("plot", "matplotlib"):
     from matplotlib import pyplot as plt
     from matplotlib.axes import Axes
-except ImportError as error:
-    raise ImportError(
-        "fastlin.plot needs matplotlib. In fastlin's source folder, run: pip install '.[plot]'"
-    ) from error
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 POSITIVE, NEGATIVE = "#d62728", "#1f77b4"

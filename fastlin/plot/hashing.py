@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._hashing.collisions import colliding_pairs
 from .._hashing.index import as_keys, unique_rows
 from .._hashing.linear_hash import GF2Hash, code_bits_needed
 from ._axes import Axes, axes, label, legend
@@ -22,12 +23,8 @@ def collisions(
         raise ValueError(f"Collisions need two distinct rows and one draw, but there are {m} and {draws}.")
     needed = code_bits_needed(m)
     lengths = np.array(range(max(1, needed - 12), needed + 3) if code_bits is None else code_bits)
-
-    def colliding_pairs(length: int, seed: int) -> int:
-        sizes = np.bincount(unique_rows(GF2Hash(n_bits, length, seed).hash_words(distinct))[1])
-        return int((sizes * (sizes - 1) // 2).sum())
-
-    seen = np.array([np.mean([colliding_pairs(p, seed) for seed in range(draws)]) for p in lengths.tolist()])
+    hashers = ((GF2Hash(n_bits, p, seed) for seed in range(draws)) for p in lengths.tolist())
+    seen = np.array([np.mean([colliding_pairs(h.hash_words(distinct)) for h in drawn]) for drawn in hashers])
     ax = axes(ax)
     entries = [
         (*ax.plot(lengths, math.comb(m, 2) * 0.5**lengths, color="grey"), "theory: m(m − 1)/2 · 2⁻ᵖ"),

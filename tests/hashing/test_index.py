@@ -4,13 +4,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_array_equal
 
 from fastlin import HashIndex, unique_rows
-from fastlin._hashing import index as index_module
-from fastlin._hashing import rows
+from fastlin._hashing import index as index_module, rows
 from fastlin._hashing.product import BitMatrix
 
 from ..helpers import quick
