@@ -1,13 +1,13 @@
 """The loans that the examples use: the bundled set, and Kaggle's Give Me Some Credit."""
 
-import csv
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import train_test_split
+
+from tables import as_numbers, read_table
 
 BUNDLED = Path(__file__).resolve().parent.parent / "data" / "credit_data.csv"
 
@@ -52,24 +52,17 @@ def read_kaggle(path: str | Path) -> tuple[pd.DataFrame, pd.Series]:
     """The ten features and the label of cs-training.csv, plain or gzipped. Missing values are NaN."""
     wanted = [KAGGLE_LABEL, *TASK_FEATURES, *LATE_PAYMENTS]
     spellings = {name.lower(): name for name in wanted}
-    try:
-        table = pd.read_csv(path, sep=None, engine="python", encoding="utf-8-sig", skipinitialspace=True)
-    except (ValueError, EOFError, csv.Error, zlib.error) as error:
-        raise ValueError(f"{path} cannot be read as a table in UTF-8 text: {error}") from None
-    table = table.rename(columns=lambda name: spellings.get(name.strip().lower(), name))
+
+    def spelt(name: str) -> str:
+        return spellings.get(name.strip().lower(), name)
+
+    form = f"Kaggle's header: {KAGGLE_LABEL} and the ten features"
+    table = read_table(path, lambda cells: KAGGLE_LABEL in map(spelt, cells), True, form).rename(columns=spelt)
     if missing := [name for name in wanted if name not in table]:
-        raise ValueError(
-            f"{path} lacks the columns {missing}. Its first line must be Kaggle's header, "
-            f"but it gives {list(table.columns[:4])}."
-        )
-    table = table[wanted].dropna(how="all")
-    numbers = table.apply(pd.to_numeric, errors="coerce").astype(float)
-    unreadable = table.notna() & ~np.isfinite(numbers)
-    unreadable[KAGGLE_LABEL] = ~numbers[KAGGLE_LABEL].isin([0, 1])
-    if unreadable.any(axis=None):
-        row, name = unreadable.stack().idxmax()
-        expected = "0 or 1" if name == KAGGLE_LABEL else "a plain number or NA"
-        raise ValueError(f"{path}, record {row + 1}: {name} must be {expected}, not '{table.at[row, name]}'.")
+        raise ValueError(f"{path} lacks the columns {missing}.")
+    numbers = as_numbers(table[wanted].dropna(how="all"), path, [KAGGLE_LABEL])
+    if not (is_label := numbers[KAGGLE_LABEL].isin([0, 1])).all():
+        raise ValueError(f"{path}, record {is_label.idxmin() + 1}: {KAGGLE_LABEL} must be 0 or 1.")
     return numbers[wanted[1:]], numbers[KAGGLE_LABEL].astype(int)
 
 

@@ -1,10 +1,12 @@
 """The data of the regression example: the bundled diamonds, and UCI's YearPredictionMSD."""
 
-import zlib
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from tables import as_numbers, read_table
 
 DIAMONDS = Path(__file__).resolve().parent.parent / "data" / "diamonds.csv.gz"
 GRADES = {  # from worst to best
@@ -26,13 +28,13 @@ def diamonds() -> tuple[pd.DataFrame, pd.Series]:
 
 def read_songs(path: str | Path) -> tuple[np.ndarray, np.ndarray]:
     """The features and the years of YearPredictionMSD.txt, plain or compressed."""
-    form = f"{path} must have no header, and on each line a year and {SONG_FEATURES} numbers, separated by commas"
-    try:
-        table = pd.read_csv(path, header=None, dtype=float, skipinitialspace=True).dropna(how="all").to_numpy()
-    except (ValueError, EOFError, zlib.error) as error:
-        raise ValueError(f"{form}: {error}") from None
-    if table.shape[1] != 1 + SONG_FEATURES:
-        raise ValueError(f"{form}, but its lines have {table.shape[1]} fields.")
-    if not (is_complete := np.isfinite(table).all(axis=1)).all():
-        raise ValueError(f"{form}, but record {is_complete.argmin() + 1} has a missing or infinite value.")
-    return table[:, 1:], table[:, 0]
+    names = ["year", *(f"feature {j + 1}" for j in range(SONG_FEATURES))]
+
+    def is_record(cells: pd.Series) -> bool:
+        return len(cells) > SONG_FEATURES / 2 and re.fullmatch(r"\d{4}([.,]0*)?", cells.iloc[0].strip()) is not None
+
+    table = read_table(path, is_record, False, f"a year and {SONG_FEATURES} numbers").dropna(axis=1, how="all")
+    if table.shape[1] != len(names):
+        raise ValueError(f"{path} must have a year and {SONG_FEATURES} numbers a line, not {table.shape[1]} fields.")
+    numbers = as_numbers(table.set_axis(names, axis=1), path, names).to_numpy()
+    return numbers[:, 1:], numbers[:, 0]

@@ -57,5 +57,6 @@ def _fit_rare_paths(rng: np.random.Generator) -> None:
 
 def _hash(bits: np.ndarray) -> None:
     words, hasher = fastlin.pack_bits(bits), fastlin.GF2Hash(bits.shape[1], 8, seed=0)
-    hasher.hash_words(words[0])
+    for one_row in (words[0], words[:1]):
+        hasher.hash_words(one_row)
     fastlin.unique_rows(hasher.hash_words(words))

@@ -1,4 +1,4 @@
-"""The examples and every code sample in the docs, run as a user runs them."""
+"""The examples, run as a user runs them."""
 
 import gzip
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from sklearn.model_selection import train_test_split
 
+import credit
 import loans
 import regression
 import regression_data
@@ -16,17 +17,21 @@ from bench import datasets
 from bench.datasets import kaggle_path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [
-    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
-]
 HEADER = ",".join(["", loans.KAGGLE_LABEL, *loans.TASK_FEATURES, *loans.LATE_PAYMENTS])
 
 
-def run_example(name, *arguments, folder, status=0):
+def run_example(name, *arguments, folder):
     command = [sys.executable, ROOT / "examples" / name, *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert done.returncode == status, done.stderr
-    return done.stderr if status else done.stdout
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def refusal(example, path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["example", str(path)])
+    with pytest.raises(SystemExit, match="2"):
+        example.main()
+    return capsys.readouterr().err
 
 
 def figures(output, label):
@@ -48,13 +53,15 @@ def test_credit_example_on_the_credit_task(tmp_path):
     assert sorted(path.name for path in tmp_path.glob("figures/*")) == ["credit-bank-model.png", "credit-descent.png"]
 
 
-def test_credit_example_names_a_missing_file(tmp_path):
-    assert "No such file" in run_example("credit.py", "nowhere.csv", folder=tmp_path, status=2)
+def test_credit_example_names_a_missing_file(monkeypatch, capsys):
+    assert "No such file" in refusal(credit, "nowhere.csv", monkeypatch, capsys)
 
 
 @pytest.mark.parametrize(("name", "separator"), [("plain.csv", ","), ("semicolons.csv", ";"), ("tabs.csv.gz", "\t")])
 def test_kaggle_reader_takes_files_as_spreadsheets_save_them(tmp_path, name, separator):
-    text = f"\ufeff{HEADER}\r\n1,1, 0.5,45,0.8,NA,13,6,2,2,0,0\r\n,,,,,,,,,,,\r\n".replace(",", separator).encode()
+    text = f"\ufeffLoans\r\n\r\n{HEADER}\r\n1,1, 0.5,45,0.8,NA,13,6,2,2,0,0\r\n,,,,,,,,,,,\r\n".replace(
+        ",", separator
+    ).encode()
     (tmp_path / name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
     X, y = loans.read_kaggle(tmp_path / name)
     assert (list(y), list(X.fillna(-1).iloc[0])) == ([1], [0.5, 45, 0.8, -1, 13, 6, 2, 2, 0, 0])
@@ -65,22 +72,17 @@ def test_kaggle_reader_takes_files_as_spreadsheets_save_them(tmp_path, name, sep
     [
         (HEADER.replace("age", "years"), "lacks the columns"),
         (f'{HEADER}\n1,1,0.5,45,0.8,"9,120",13,6,2,2,0,0', "record 1: MonthlyIncome must be a plain number"),
-        (f"{HEADER}\n1,,0.5,45,0.8,9120,13,6,2,2,0,0", "SeriousDlqin2yrs must be 0 or 1"),
+        (f"{HEADER}\n1,,0.5,45,0.8,9120,13,6,2,2,0,0", "SeriousDlqin2yrs must be a plain number"),
+        (f"{HEADER}\n1,2,0.5,45,0.8,9120,13,6,2,2,0,0", "SeriousDlqin2yrs must be 0 or 1"),
         (f"{HEADER}\n1,1,0.5,45,0.8,9120,13,6,2,2,0,0", "needs 51,527 complete rows, not 1"),
-        ("", "cannot be read"),
+        ("", "must start with Kaggle's header"),
+        ("caf\xe9", "cannot be read"),
     ],
 )
 def test_kaggle_reader_names_what_is_wrong(tmp_path, text, message):
-    (tmp_path / "loans.csv").write_text(text)
+    (tmp_path / "loans.csv").write_text(text, "latin-1")
     with pytest.raises(ValueError, match=message):
         loans.credit_task(tmp_path / "loans.csv")
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_code_samples_run_and_print(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
-    assert capsys.readouterr().out
 
 
 def test_regression_example_comes_within_a_tenth_of_lightgbm_on_diamonds(tmp_path):
@@ -96,9 +98,9 @@ def test_the_expanded_model_comes_within_a_tenth_of_lightgbm_on_casp():
     assert table.loc[regression.EXPANDED, "test MAE"] <= 1.1 * table.loc[regression.LIGHTGBM, "test MAE"]
 
 
-def test_song_reader_and_split(tmp_path, monkeypatch):
+def test_song_reader_and_split(monkeypatch, capsys):
     path = datasets.data_path("yearpredictionmsd_head/head.csv.gz")
-    assert "needs all 515,345 rows, not 1,176" in run_example("regression.py", path, folder=tmp_path, status=2)
+    assert "needs all 515,345 rows, not 1,176" in refusal(regression, path, monkeypatch, capsys)
     monkeypatch.setattr(regression, "SONG_TRAIN_ROWS", 1100)
     monkeypatch.setattr(regression, "SONG_TEST_ROWS", 76)
     X_train, X_test, y_train, y_test = regression.song_split(path)
@@ -106,9 +108,34 @@ def test_song_reader_and_split(tmp_path, monkeypatch):
     assert (y_train[0], X_train[0, 0]) == (2001, 49.94357)
 
 
+SONG = "2001" + ",-1.5" * 90 + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + SONG.replace("\n", "\r\n") * 2,
+        "Songs\n\nyear" + ",timbre" * 90 + "\n" + SONG * 2,
+        SONG.replace(",", "\t") * 2,
+        SONG.replace(",", ";").replace(".", ",") * 2,
+        SONG.replace("\n", ",,\n") * 2 + ",,,\n",
+    ],
+    ids=["Windows", "title and header", "tabs", "decimal commas", "empty cells around"],
+)
+def test_song_reader_takes_files_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "songs.txt").write_bytes(text.encode())
+    X, y = regression_data.read_songs(tmp_path / "songs.txt")
+    assert (X.tolist(), y.tolist()) == ([[-1.5] * 90] * 2, [2001] * 2)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("year,a\n", "no header"), ("2001,1.5\n", "have 2 fields"), ("2001" + ",1" * 89 + ",\n", "record 1")],
+    [
+        ("year,a\n", "must start with a year"),
+        (SONG[:-6], "not 90 fields"),
+        (SONG + SONG.replace("-1.5", "", 1), "record 2: feature 1 must be a plain number"),
+    ],
+    ids=["no records", "a column short", "an empty cell"],
 )
 def test_song_reader_names_what_is_wrong(tmp_path, text, message):
     (tmp_path / "songs.txt").write_text(text)

@@ -1,3 +1,6 @@
+"""The cache on disk, as new processes find it after an upgrade or in an image."""
+
+import os
 import shutil
 from pathlib import Path
 
@@ -7,43 +10,96 @@ import fastlin
 
 from ..helpers import run_python
 
-FIT = """
+# The smallest kernel that takes a constant from another file, after a change to the process in sys.argv[2].
+PROBE = """
 import sys
 sys.path.insert(0, sys.argv[1])
-import fastlin
+import llvmlite, numba, numpy as np
+exec(sys.argv[2])
 from numba.core import event
-assert fastlin.__file__.startswith(sys.argv[1])
+from fastlin._kernels import linear
+assert linear.__file__.startswith(sys.argv[1])
+state = np.zeros((2, 1))
 with event.install_recorder("numba:compile") as compiled:
-    model = fastlin.LogisticRegression().fit([[0.0], [1.0], [2.0], [3.0]], [0, 1, 0, 1])
-print(len(compiled.buffer), model.result_.objective)
+    linear.fill_classes(np.ones(1, bool), np.empty(0), (2.0, 3.0), state)
+print(bool(compiled.buffer), *state.ravel())
+"""
+COMPILED, LOADED = "True 1.0 3.0", "False 1.0 3.0"
+
+# Modes do not stop the superuser, so refuse each write as a read-only file system does.
+READ_ONLY = """
+import errno, os
+def refuse_writes(event, arguments):
+    if event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        raise OSError(errno.EROFS, "Read-only file system")
+sys.addaudithook(refuse_writes)
 """
 
 
+def probe(folder, change="", **environment):
+    home = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(folder / "home"))
+    return run_python(PROBE, folder, change, **{"NUMBA_CACHE_DIR": "", **home, **environment}).strip()
+
+
+def install(folder):
+    shutil.copytree(Path(fastlin.__file__).parent, folder / "fastlin", ignore=shutil.ignore_patterns("__pycache__"))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = install(tmp_path_factory.mktemp("built"))
+    assert probe(folder) == COMPILED
+    return folder
+
+
 @pytest.fixture
-def package(tmp_path):
-    home = Path(fastlin.__file__).parent
-    return shutil.copytree(home, tmp_path / "fastlin", ignore=shutil.ignore_patterns("__pycache__"))
+def warm(built, tmp_path):
+    return shutil.copytree(built, tmp_path / "warm")
 
 
-def fit_in_new_process(package, **environment):
-    compiled, objective = run_python(FIT, package.parent, **{"NUMBA_CACHE_DIR": "", **environment}).split()
-    return int(compiled), float(objective)
+def test_a_read_only_image_with_another_path_and_other_file_times_compiles_nothing(warm):
+    for path in warm.rglob("*"):
+        os.utime(path, (0, 0))
+    assert probe(warm, READ_ONLY) == LOADED
 
 
-def test_a_second_process_compiles_nothing_until_a_callee_changes(package):
-    compiled, objective = fit_in_new_process(package)
-    assert compiled > 0
-    assert fit_in_new_process(package) == (0, objective)
-    callee = package / "_kernels" / "products.py"
-    callee.write_text(callee.read_text("utf-8") + "\n# edited\n", "utf-8")
-    assert fit_in_new_process(package) == (compiled, objective)
+def test_a_constant_changed_in_another_file_takes_effect_though_its_time_and_size_stay(warm):
+    source = warm / "fastlin" / "_kernels" / "sweep.py"
+    before = source.stat()
+    source.write_bytes(source.read_bytes().replace(b"TARGET, WEIGHT = ", b"WEIGHT, TARGET = "))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    for bytecode in warm.rglob("*.pyc"):  # as pip does
+        bytecode.unlink()
+    assert probe(warm) == "True 3.0 1.0"
 
 
-def test_fits_work_where_no_cache_folder_is_writable(package, tmp_path):
-    # A file in a folder's place stops even the superuser.
-    blocked = tmp_path / "home"
-    for path in (blocked, package / "_kernels" / "__pycache__"):
-        path.touch()
-    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(blocked))
-    assert 0 < fit_in_new_process(package, **homes)[1] < 0.69
-    assert not list(tmp_path.rglob("*.nbi"))
+@pytest.mark.parametrize("change", ["numba.__version__ += '.post1'", "llvmlite.__version__ += '.post1'"])
+def test_another_compiler_compiles_again(warm, change):
+    assert probe(warm, change) == COMPILED
+
+
+def test_another_processor_compiles_again_and_both_are_kept(warm):
+    assert [probe(warm, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="+sse2"), probe(warm)] == [COMPILED, LOADED]
+
+
+def test_a_file_that_was_cut_short_is_compiled_again(warm):
+    (path,) = warm.rglob("*.nbc")
+    path.write_bytes(path.read_bytes()[:1000])
+    assert probe(warm) == COMPILED
+
+
+def test_a_chosen_folder_is_filled_and_then_read_without_writing(warm):
+    chosen = {"NUMBA_CACHE_DIR": str(warm / "chosen")}
+    assert [probe(warm, **chosen), probe(warm, READ_ONLY, **chosen)] == [COMPILED, LOADED]
+
+
+def test_the_home_folder_serves_where_the_package_is_not_writable(tmp_path):
+    (install(tmp_path) / "fastlin" / "_kernels" / "__pycache__").touch()
+    assert [probe(tmp_path), probe(tmp_path)] == [COMPILED, LOADED]
+
+
+def test_a_fit_works_where_nothing_is_writable(tmp_path):
+    fit = "import fastlin; assert fastlin.Ridge(alpha=0).fit([[0], [1]], [1, 3]).coef_.round(9) == 2"
+    assert probe(install(tmp_path), READ_ONLY + fit) == COMPILED
+    assert not list(tmp_path.rglob("*.nbc"))
