@@ -1,4 +1,4 @@
-"""The time to import fastlin, and that of each model's first fit and of `warm_up`, with an empty and a full kernel cache."""
+"""The times of the import, each model's first fit and `warm_up`, with an empty and a full kernel cache."""
 
 import os
 import subprocess

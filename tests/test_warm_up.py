@@ -87,6 +87,7 @@ def use_everything():
             if not is_plain:
                 model = fl.LogisticRegression(C=np.inf).fit(X, noisy > 0, weights)
                 fl.inference(model, X, noisy > 0, weights, robust=True)
+    fl.GF2Hash(1 << 17, 64).hash_words(np.ones((2, 1 << 11), np.uint64))  # too large for the portable byte tables
     for m in (1, 300_000):
         bits = frozen(rng.random((m, 70)) < 0.5)
         hasher, words = frozen(fl.GF2Hash(70, 130)), frozen(fl.pack_bits(bits))

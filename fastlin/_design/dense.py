@@ -9,6 +9,7 @@ from .._kernels.linear import copy_rows, score_rows
 from .._kernels.products import GRAM_BATCH, symmetric_gram
 from .._kernels.simd import LANES, STRIP
 from .._kernels.sweep import GRAM, SCALARS, WEIGHT, Sweep, Workspace
+from .memory import aligned_zeros, round_up
 from .table import Table, from_matrix
 from .threads import MAX_THREADS, run_together
 
@@ -25,17 +26,6 @@ _PRODUCTS_PER_READ = 16
 _GRAM_SLOTS = 1 << 18  # values in the blocks' partial Gram matrices, once there are more than four
 _CACHED_VALUES = 1 << 21  # a smaller X stays in the last-level cache
 _SMALL_COPY = 1 << 19  # values that a subset may always copy
-
-
-def round_up(count: int, multiple: int) -> int:
-    return count + -count % multiple
-
-
-def aligned_zeros(rows: int, columns: int, dtype: type = np.float64) -> np.ndarray:
-    """Zeros on cache lines of their own: no vector straddles two, and no other thread writes to them."""
-    raw: np.ndarray = np.zeros(rows * columns + 32, dtype)
-    skip = -raw.ctypes.data % 128 // 8
-    return raw[skip : skip + rows * columns].reshape(rows, columns)
 
 
 def new_state(fields: int, n: int) -> np.ndarray:
@@ -85,6 +75,8 @@ def _tile_rows(table: Table, n: int) -> int:
 
 class DenseDesign:
     """`n` rows of `p` columns: the `d` centred features and, with an intercept, a column of ones."""
+
+    is_local = True
 
     def __init__(self, table: Table, centre: np.ndarray, rows: np.ndarray, state: np.ndarray, crew: Crew) -> None:
         self.table, self.centre, self.rows, self.state, self.crew = table, centre, rows, state, crew
@@ -174,8 +166,12 @@ class DenseDesign:
     def centred(self) -> np.ndarray:
         """A column-major copy of X − centre."""
         out = new_state(self.d, self.n)
-        self.block_sums(copy_rows, self.d, out)
+        self.copy_into(out)
         return out[:, : self.n].T
+
+    def copy_into(self, out: np.ndarray) -> None:
+        """Each row of `out` takes a column of A. The rest of its last strip is left finite."""
+        self.block_sums(copy_rows, len(out), out)
 
 
 def linear_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
