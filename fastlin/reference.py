@@ -22,7 +22,7 @@ with needs_extra("reference", "cvxpy"):
 
 __all__ = ["Report", "check"]
 
-_BYTES_PER_VALUE = 250  # of X, zeros included, in the copies that cvxpy and its solver make
+_BYTES_PER_VALUE = 300  # of X, zeros included, in the copies that cvxpy and its solver make
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
 _CHECKS = {

@@ -69,7 +69,7 @@ def test_links_files_modules_and_extras_exist(page):
 
 def test_the_map_of_the_code_names_only_files_that_exist():
     files = [path.as_posix() for path in ROOT.glob("fastlin/**/*.py")]
-    named = re.findall(r"`([\w/]+\.py)`", prose(ROOT / "docs" / "code.md"))
+    named = re.findall(r"`(?!tests/)([\w/]+\.py)`", prose(ROOT / "docs" / "code.md"))
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
 
 

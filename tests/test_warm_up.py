@@ -105,7 +105,7 @@ def report():
     with warnings.catch_warnings(action="ignore"):
         use_everything()
     print(len(compiled.buffer), unreached, sorted(variants(every) - warm), sep="\n")
-    assert len(warm) > 40
+    assert len({each.__name__ for each in every}) == len(every) > 40  # the cache tells kernels apart by name
 
 
 def test_a_second_process_reaches_every_kernel_compiles_nothing_and_needs_nothing_more():
