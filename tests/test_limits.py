@@ -2,7 +2,6 @@
 
 from types import SimpleNamespace
 
-import numpy as np
 import psutil
 import pytest
 
@@ -31,11 +30,11 @@ def test_only_the_extras_need_their_packages_and_they_name_the_command():
 
 
 def test_requests_that_memory_cannot_hold_are_refused(monkeypatch, tmp_path):
-    X, y = noisy_targets()
+    X, y = noisy_targets(120, 100)
     model, path = fastlin.Ridge(alpha=0).fit(X, y), tmp_path / "hash.fastlin"
-    fastlin.save(fastlin.GF2Hash.from_matrix(np.eye(9)), path)
+    fastlin.save(fastlin.GF2Hash(1000, 1000), path)
     monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2000))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=900_000))
     calls = {
         "inference": lambda: fastlin.inference(model, X, y),
         "reference.check": lambda: fastlin.reference.check(model, X, y),
