@@ -3,31 +3,52 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from . import plot, reference
-    from ._hashing.bits import pack_bits, unpack_bits
-    from ._hashing.index import HashIndex, unique_rows
-    from ._hashing.linear_hash import GF2Hash, code_bits_needed
-    from ._inference import inference, refit_intercept
-    from ._models.bayesian import BayesianRidge
-    from ._models.boosting import AdaBoostClassifier
-    from ._models.classifiers import HingeClassifier, LogisticRegression
-    from ._models.elastic_net import ElasticNet, Lasso
-    from ._models.elastic_net_cv import ElasticNetCV, LassoCV
-    from ._models.hard_margin import HardMarginClassifier, NotSeparableError
-    from ._models.min_error import MinErrorClassifier
-    from ._models.paths import augment_to_lasso, enet_path, lasso_path
-    from ._models.quantile import QuantileRegressor
-    from ._models.ridge import Ridge, RidgeCV
-    from ._problem.constraints import Ball, Ellipsoid, InfeasibleError
-    from ._problem.linear_constraints import CoefBounds, CoefConstraint, MaxShare
-    from ._problem.result import Result
-    from ._report import evaluate, summary
-    from ._storage import load, save
+if TYPE_CHECKING:  # `as` tells a type checker that the name is public
+    from . import plot as plot
+    from . import reference as reference
+    from ._hashing.bits import pack_bits as pack_bits
+    from ._hashing.bits import unpack_bits as unpack_bits
+    from ._hashing.collisions import colliding_pairs as colliding_pairs
+    from ._hashing.index import HashIndex as HashIndex
+    from ._hashing.index import unique_rows as unique_rows
+    from ._hashing.linear_hash import GF2Hash as GF2Hash
+    from ._hashing.linear_hash import code_bits_needed as code_bits_needed
+    from ._inference import inference as inference
+    from ._inference import refit_intercept as refit_intercept
+    from ._models.bayesian import BayesianRidge as BayesianRidge
+    from ._models.boosting import AdaBoostClassifier as AdaBoostClassifier
+    from ._models.classifiers import HingeClassifier as HingeClassifier
+    from ._models.classifiers import LogisticRegression as LogisticRegression
+    from ._models.elastic_net import ElasticNet as ElasticNet
+    from ._models.elastic_net import Lasso as Lasso
+    from ._models.elastic_net_cv import ElasticNetCV as ElasticNetCV
+    from ._models.elastic_net_cv import LassoCV as LassoCV
+    from ._models.hard_margin import HardMarginClassifier as HardMarginClassifier
+    from ._models.hard_margin import NotSeparableError as NotSeparableError
+    from ._models.min_error import MinErrorClassifier as MinErrorClassifier
+    from ._models.paths import augment_to_lasso as augment_to_lasso
+    from ._models.paths import enet_path as enet_path
+    from ._models.paths import lasso_path as lasso_path
+    from ._models.quantile import QuantileRegressor as QuantileRegressor
+    from ._models.ridge import Ridge as Ridge
+    from ._models.ridge import RidgeCV as RidgeCV
+    from ._problem.constraints import Ball as Ball
+    from ._problem.constraints import Ellipsoid as Ellipsoid
+    from ._problem.constraints import InfeasibleError as InfeasibleError
+    from ._problem.linear_constraints import CoefBounds as CoefBounds
+    from ._problem.linear_constraints import CoefConstraint as CoefConstraint
+    from ._problem.linear_constraints import MaxShare as MaxShare
+    from ._problem.result import Result as Result
+    from ._report import evaluate as evaluate
+    from ._report import summary as summary
+    from ._storage import load as load
+    from ._storage import save as save
+    from ._warm_up import warm_up as warm_up
 
 # Each name is imported when it is first used: scikit-learn and Numba take seconds to load.
 _NAMES = {
     "._hashing.bits": ["pack_bits", "unpack_bits"],
+    "._hashing.collisions": ["colliding_pairs"],
     "._hashing.index": ["HashIndex", "unique_rows"],
     "._hashing.linear_hash": ["GF2Hash", "code_bits_needed"],
     "._inference": ["inference", "refit_intercept"],
@@ -46,14 +67,15 @@ _NAMES = {
     "._problem.result": ["Result"],
     "._report": ["evaluate", "summary"],
     "._storage": ["load", "save"],
+    "._warm_up": ["warm_up"],
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names}
-_EXTRAS = ["plot", "reference"]  # modules that need optional packages, and so stay out of __all__
+_EXTRAS = ["plot", "reference"]  # modules that need optional packages, and so stay out of __all__ and dir()
 
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def _import_name(name: str) -> Any:
     if name in _EXTRAS:
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
@@ -63,4 +85,8 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_EXTRAS]
+    return __all__
+
+
+if not TYPE_CHECKING:  # which would then accept any misspelt name
+    __getattr__ = _import_name
