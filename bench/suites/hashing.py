@@ -133,7 +133,10 @@ def read_bits(problem: Product, dtype: type, order: Any) -> Call:
 
 @cache
 def _headline() -> Product:
-    return Product(random_words(MILLION, 1024), fastlin.GF2Hash(1024, 64, seed=0))
+    problem = Product(random_words(MILLION, 1024), fastlin.GF2Hash(1024, 64, seed=0))
+    # A first call that loads the kernels would earn just a few timed rounds, all of them on fresh pages.
+    hash_words(problem)()
+    return problem
 
 
 def _hash_headline() -> np.ndarray:
