@@ -24,7 +24,7 @@ from .large import is_large, sample_shares
 from .margin_data import margin_classes, margin_data
 from .training import Classes
 
-_WIDE = 2  # columns for each row, from which the rows' inner products are the quicker way
+_WIDE, _MANY_COLUMNS = 2, 400  # columns for each row, and in all, from which inner products are the quicker way
 _MOST_COPIED, _MOST_PRODUCTS = 1 << 26, 1 << 34  # for that way, whose steps cannot be interrupted
 
 
@@ -132,7 +132,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             yield self._as_operator(data, n_threads)
             if is_large(data.table, n, has_choice=False):
                 return
-        elif d >= _WIDE * n and n * d <= _MOST_COPIED and n * n * d <= _MOST_PRODUCTS:
+        elif d >= max(_WIDE * n, _MANY_COLUMNS) and n * d <= _MOST_COPIED and n * n * d <= _MOST_PRODUCTS:
             yield from self._in_row_span(data, n, d)
         design, columns, *_ = margin_data(self, data)
         solution = hard_margin.solve(design, columns.reach[:d], self.tol, self.max_iter)

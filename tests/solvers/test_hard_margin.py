@@ -101,7 +101,7 @@ def test_without_an_intercept():
 @pytest.mark.parametrize("spread", [0, 5])
 def test_wide_data_meets_the_kkt_conditions_whether_or_not_inner_products_suffice(spread):
     rng = np.random.default_rng(0)
-    X, y = rng.standard_normal((30, 200)) + 50, np.arange(30) % 2
+    X, y = rng.standard_normal((30, 450)) + 50, np.arange(30) % 2
     X[:, :3] *= 10.0**spread
     model = HardMarginClassifier().fit(X, y)
     assert_kkt(model, X, y)

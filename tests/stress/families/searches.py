@@ -55,7 +55,7 @@ def _judge_or_refusal(model, X, y, weights, traits):
 
 
 def hard_margin_problem(is_separable, rng):
-    data, has_intercept = hard_data(rng, columns=(1, 2, 5, 12, 12, 40, 40, 150)), bool(rng.random() < 0.85)
+    data, has_intercept = hard_data(rng, columns=(1, 2, 5, 12, 40) * 4 + (150, 420)), bool(rng.random() < 0.85)
     y = data.labels(rng)
     if is_separable:
         scores = _standardised(data.X, has_intercept) @ rng.standard_normal(data.X.shape[1])
