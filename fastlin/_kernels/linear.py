@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .compressed import Lines, add_line
+from .compressed import Lines, add_line, dot_line
 from .jit import inlined, kernel
 from .loading import prefetch
 from .products import add_gram, scores
 from .simd import STRIP, absolute, largest, load, maximum, splat, store, total, where
 from .sweep import CURVATURE, SLOPE, TARGET, WEIGHT, Workspace, read_only, tile_sweep
+from .tasks import task_loop
 
 MEAN, MEAN_SQUARE, REACH, SIZE, INVERSE_SIZE = range(5)
 STATISTICS = 5
@@ -72,6 +73,14 @@ def score_rows(
     point, offset = arguments
     for i in range(0, count, STRIP):
         store(out, 0, start + i, scores(work, i, point, 0) + offset)
+
+
+@task_loop
+def score_lines(size: int, number: int, shared: Any) -> None:
+    """A task is `size` rows of CSR."""
+    lines, coef, intercept, out = shared
+    for i in range(number * size, min((number + 1) * size, out.size)):
+        out[i] = dot_line(lines, i, coef) + intercept
 
 
 @tile_sweep
