@@ -16,7 +16,8 @@ from .band import Band
 from .line_search import exact_length
 
 _SOLVED = 0.15  # a round ends when a step gains less than this share of the slack
-_GENTLE, _BOLD = 4.0, 10.0  # factors on the width
+_CAUTIOUS, _GENTLE, _BOLD = 3.0, 4.0, 10.0  # factors on the width
+_EASY_ROUND, _HARD_ROUND = 2, 4  # steps
 _CROWD = 8  # band rows per column that leave the Hessian well conditioned
 _BLOCKED = 1e-4  # a step this short met a row that the band should have held
 _GROWTH = 10.0  # of the scores, in one step
@@ -85,7 +86,7 @@ class Rounds:
         self._steps += 1
         band.memory *= 0.0 if length > 0.9 else math.sqrt(1 - length)
         if ends_round:
-            band.memory = float(band.band_rows < 2 * _BOLD * _CROWD * band.design.p)
+            band.memory = float(self._steps > _HARD_ROUND or band.band_rows < 2 * _BOLD * _CROWD * band.design.p)
             self._expand(theta, length, UPDATE, band.h / self._narrowing())
         else:
             is_blocked = length < _BLOCKED and self._steps % 3 == 0
@@ -94,8 +95,10 @@ class Rounds:
     def _narrowing(self) -> float:
         band = self.band
         crowding = band.band_rows / (_CROWD * band.design.p)
-        is_converging, was_easy = band.slack < 0.01 * self._last_slack, self._steps <= 2
+        is_converging, steps = band.slack < 0.01 * self._last_slack, self._steps
         self._steps, self._last_slack = 0, band.slack
         if is_converging and crowding < 1:
             return 1.0
-        return _BOLD if was_easy else min(max(crowding, _GENTLE), _BOLD)
+        if steps > _HARD_ROUND:  # copies of a few rows can crowd the band and still span little
+            return _CAUTIOUS
+        return _BOLD if steps <= _EASY_ROUND else min(max(crowding, _GENTLE), _BOLD)
