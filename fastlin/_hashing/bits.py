@@ -40,8 +40,6 @@ def packed(bits: np.ndarray, name: str, n_jobs: int | None) -> np.ndarray:
 
 def clean_copy(words: np.ndarray, n_bits: int, n_jobs: int | None) -> np.ndarray:
     """A row-major copy of a table of words, with padding bits 0."""
-    copy = new_rows(len(words), words.shape[1], WORD)
-    run_job(
-        pack_rows, words, 2 * words.shape[1] * words.itemsize, n_jobs, describe(words, n_bits), copy, np.zeros(1, bool)
-    )
+    copy, faulty = new_rows(len(words), words.shape[1], WORD), np.zeros(1, bool)
+    run_job(pack_rows, words, 2 * words.shape[1] * words.itemsize, n_jobs, describe(words, n_bits), copy, faulty)
     return copy

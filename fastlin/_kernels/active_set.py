@@ -60,9 +60,8 @@ def copy_active_set(target: ActiveSet, source: ActiveSet) -> None:
 def _most_violated(columns: np.ndarray, demands: np.ndarray, vectors: np.ndarray, tolerance: float) -> int:
     worst, starts = splat(0.0), splat(0.0)
     for i in range(0, columns.shape[1], STRIP):
-        violation = (load(demands, NEED, i) - tolerance - margins(columns, i, vectors, POINT)) * load(
-            demands, URGENCY, i
-        )
+        shortfall = load(demands, NEED, i) - tolerance - margins(columns, i, vectors, POINT)
+        violation = shortfall * load(demands, URGENCY, i)
         is_worse = violation > worst
         worst, starts = where(is_worse, violation, worst), where(is_worse, i, starts)
     top = largest(worst)

@@ -24,9 +24,8 @@ _tile = stack_buffer(_TILE_WORDS + _OVERRUN // 8)
 def _hash_tiles(source: Source, start: int, stop: int, tables: np.ndarray, out: int) -> bool:
     address, end, row_stride, item_stride, size, _, one, _ = source
     words, tile, faulty = tables.shape[1], _tile(), False
-    tile_width = min(
-        words, _TILE_WORDS // (COLUMN_RUN if one else PACKED_RUN) if is_column_major(source) else MAX_WIDTH
-    )
+    run = COLUMN_RUN if one else PACKED_RUN
+    tile_width = min(words, _TILE_WORDS // run if is_column_major(source) else MAX_WIDTH)
     tile_rows = _TILE_WORDS // tile_width & -_ROW_MULTIPLE
     readable = not one and item_stride == size and row_stride > 0
     for row in range(start, stop, tile_rows):

@@ -176,7 +176,7 @@ def _codes_from(builder: ir.IRBuilder, address: ir.Value, least: ir.Value) -> ir
 @kernel
 def first_best(
     bins: Bins, codes: np.ndarray, cells: np.ndarray, state: np.ndarray, votes: np.ndarray
-) -> tuple[int, int, int, int, int]:
+) -> tuple[int, Any, Any, int, int]:
     """The column, neighbouring rows, sign and missing vote of the first stump that ties with the best.
 
     Where the cut lies before all rows, the lower is −1. The missing rows get the better vote. If neither is better,

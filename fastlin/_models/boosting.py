@@ -22,6 +22,7 @@ from .._design.columns import DenseColumns
 from .._design.dense import ALL_ROWS
 from .._design.distribution import Distribution
 from .._design.memory import require_memory
+from .._design.sparse_columns import if_sparse
 from .._design.table import as_table, refuse_dask
 from .._design.threads import thread_count
 from .._design.votes import get_votes, step_scores, table_votes, weighted_votes
@@ -30,7 +31,7 @@ from .._pipeline import feature_names, title
 from .._solvers.adaboost import Rounds, Search, boost, pool_search
 from .._solvers.sparse_stumps import SparseStumpSearch
 from .._solvers.stumps import StumpSearch
-from .base import BinaryClassifier, by_partition, fitted_table, probabilities
+from .base import BinaryClassifier, by_partition, fitted_table, keep_columns, probabilities
 from .checks import check_target, check_weights, encode_labels, is_number, require, weigh_classes
 from .classifiers import ClassWeight
 from .pool import PRECOMPUTED, ask_pool, check_pool, count_rows
@@ -104,7 +105,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         gives_labels = np.zeros(0, bool)
         if table is not None and pool is None:
             columns = DenseColumns(table, rows)
-            stored = columns.if_sparse()
+            stored = if_sparse(columns)
             stumps = StumpSearch(columns, n_threads) if stored is None else SparseStumpSearch(stored, n_threads)
             size, distribution = table.shape[1], start(stumps.codes, stumps.n_codes)
             search = partial(stumps.best, distribution)
@@ -121,7 +122,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
 
         for name in [name for name in vars(self) if name.endswith("_")]:  # left by a fit to another kind of pool
             delattr(self, name)
-        validate_data(self, X, skip_check_array=True)
+        keep_columns(self, X)
         self.classes_, self.pool_, self.pool_gives_labels_ = classes, pool, gives_labels
         self._keep(rounds, size)
         if reason := _EARLY_STOPS.get(rounds.stop_reason):

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
 
 from .._design.operator import Operator
 from .._design.sparse_table import compress
@@ -18,7 +17,7 @@ from .._design.threads import serial_blas, thread_count
 from .._kernels.sweep import TARGET
 from .._problem.constraints import InfeasibleError
 from .._solvers import hard_margin, large_margin, row_span
-from .base import BinaryClassifier, LinearModel
+from .base import BinaryClassifier, LinearModel, keep_columns
 from .checks import check_limits
 from .large import is_large, sample_shares
 from .margin_data import margin_classes, margin_data
@@ -106,7 +105,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
                 data.table, rows, alpha[order], bool(self.fit_intercept), attempt.solution.unresolved(ranges)
             )
 
-        validate_data(self, X, skip_check_array=True)
+        keep_columns(self, X)
         coef = progress.theta[:-1]
         self.classes_, self.coef_ = data.labels, coef[None]
         self.intercept_ = np.array([progress.theta[-1] - np.einsum("j,j", coef, centre)])

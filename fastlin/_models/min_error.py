@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from .._design.threads import serial_blas
 from .._problem.constraints import BINDING, Constraint, QuadricConstraint, as_constraints
 from .._problem.result import Progress, Result
 from .._solvers.min_error import Search, compile_kernels
-from .base import BinaryClassifier, LinearModel
+from .base import BinaryClassifier, LinearModel, keep_columns
 from .checks import check_limits, is_number, require
 from .error_count import ErrorCount, Model
 from .margin_data import margin_classes, margin_data
@@ -92,7 +91,7 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             progress.move_to(model.coef, model.lost)
             report(progress)
 
-        validate_data(self, X, skip_check_array=True)
+        keep_columns(self, X)
         self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
         self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
         self.feature_std_ = data.columns.std[: design.d]

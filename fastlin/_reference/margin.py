@@ -85,10 +85,8 @@ def _fewest_errors(
     else:
         raise ImportError("Checking a MinErrorClassifier needs SCIP or ECOS. Run: pip install pyscipopt")
     unknowns, drops = Unknowns(X, has_intercept), cp.Variable(len(X), boolean=True)
-    margins, big_m = (
-        cp.multiply(signs, unknowns.scores),
-        min(allowance, _big_m(X, constraints, has_intercept), _LARGEST_M),
-    )
+    margins = cp.multiply(signs, unknowns.scores)
+    big_m = min(allowance, _big_m(X, constraints, has_intercept), _LARGEST_M)
     inside = [set_size(constraint, unknowns.w) <= 1 for constraint in constraints]
     conditions = [1 - margins <= big_m * drops, *inside]
     for _ in range(_MOST_CUTS):

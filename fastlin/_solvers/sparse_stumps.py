@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._design.columns import rank_stored
 from .._design.distribution import Distribution, new_codes
+from .._design.sparse_columns import rank_stored
 from .._design.sparse_table import SparseTable
 from .._design.tasks import run_tasks
 from .._kernels.sparse_stumps import PARTS, first_sparse_best, least_errors

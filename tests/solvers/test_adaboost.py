@@ -14,6 +14,7 @@ from fastlin import AdaBoostClassifier
 from fastlin._design.columns import DenseColumns
 from fastlin._design.dense import ALL_ROWS
 from fastlin._design.distribution import Distribution
+from fastlin._design.sparse_columns import if_sparse
 from fastlin._design.table import as_table
 from fastlin._kernels.reweighting import CURRENT
 from fastlin._models.checks import NO_WEIGHTS
@@ -148,7 +149,7 @@ def test_sparse_columns_of_every_kind_match_plain_numpy_over_many_groups():
 def test_dense_columns_that_are_mostly_zero_match_plain_numpy(order):
     X, y = data("generated")
     X = np.asarray(np.where(np.random.default_rng(0).random(X.shape) < 0.08, X, 0), order=order)
-    assert DenseColumns(as_table(X), ALL_ROWS).if_sparse() is not None
+    assert if_sparse(DenseColumns(as_table(X), ALL_ROWS)) is not None
     assert_plain_rounds(X, y, 10)
     kept = np.arange(len(y)) % 3 > 0
     weighted, dropped = (AdaBoostClassifier().fit(*given) for given in ((X, y, kept), (X[kept], y[kept])))

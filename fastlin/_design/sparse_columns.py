@@ -1,0 +1,66 @@
+"""X by sparse columns: each column's stored entries in the order of their values."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.ranking import finish_ranking, make_column_keys
+from .._kernels.sparse_stumps import PARTS, Ranked, place_columns
+from .columns import THREAD_VALUES, USE_FEWER, DenseColumns
+from .dense import ALL_ROWS
+from .memory import require_memory
+from .sparse_table import SparseTable
+from .tasks import row_chunks
+from .threads import share_out
+
+_GROUP_VALUES = 1 << 14  # stored values that are sorted together
+_SPARSE_SHARE = 0.15  # of the values: with fewer other than 0, reading just those beats keeping histograms of all
+
+
+def if_sparse(columns: DenseColumns) -> SparseTable | None:
+    """The rows as a sparse table, if they are one or if few of their values are other than 0."""
+    table, rows, d = columns.table, columns.rows, columns.d
+    if isinstance(table, SparseTable):
+        return table.only(rows)
+    if np.count_nonzero(few := table.spread_rows(rows)) > _SPARSE_SHARE * few.size:
+        return None
+    parts = []
+    for chunk in row_chunks(columns.n, d):
+        values = (table.take(rows[chunk]) if rows.size else table.span(chunk.start, chunk.stop).matrix()).ravel()
+        places = np.flatnonzero(values != 0)
+        starts = places.searchsorted(np.arange(0, values.size + 1, d))
+        stored = values[places], places.astype(np.int32) % d, starts.astype(np.int32)
+        parts.append(sparse.csr_array(stored, (starts.size - 1, d)))
+    return SparseTable.of(sparse.vstack(parts, format="csr"))._replace(names=table.names)
+
+
+def rank_stored(table: SparseTable, n_threads: int) -> tuple[np.ndarray, np.ndarray, Ranked]:
+    """The first column and those that store a value; how they divide into groups of like size; and their rankings."""
+    require_memory(24 * table.owner.nnz + 16 * table.shape[1] + 40 * table.n, "Ranking the columns of X", USE_FEWER)
+    matrix = table.owner.tocsc()
+    columns = np.flatnonzero(np.append(True, matrix.indptr[2:] > matrix.indptr[1:-1]))
+    starts = np.append(matrix.indptr[columns], matrix.nnz).astype(np.int64)
+    groups = np.flatnonzero(np.diff(starts[:-1] // _GROUP_VALUES, prepend=-1, append=-1))
+    ranked = Ranked(
+        np.full(PARTS * columns.size + 1, matrix.nnz), np.empty(matrix.nnz, np.uint32), np.empty(matrix.nnz)
+    )
+
+    def work(queue: Iterator[tuple[int, int]]) -> None:
+        for first, stop in queue:
+            own, own_starts = slice(starts[first], starts[stop]), starts[first : stop + 1]
+            if np.isinf(matrix.data[own]).any():
+                DenseColumns(table, ALL_ROWS).refuse_infinity()
+            values, ranking = np.fmin(matrix.data[own], np.inf), ranked.rankings[own]  # NaN comes last, as infinity
+            keys, row_bits = np.empty(values.size, np.uint64), values.size.bit_length()
+            make_column_keys(own_starts, values, row_bits, keys)
+            keys.sort()
+            if not finish_ranking(values, keys, row_bits, ranking):
+                leading = keys >> np.uint64(row_bits) << np.uint64(row_bits)
+                keys[:] = np.lexsort((values, np.arange(stop - first).repeat(np.diff(own_starts))))
+                finish_ranking(values, keys | leading, row_bits, ranking)
+            place_columns(own_starts, matrix.indices[own].astype(np.uint32), values, ranked, first)
+
+    share_out(work, pairwise(groups.tolist()), 1 + matrix.nnz // THREAD_VALUES, n_threads)
+    return columns, groups, ranked
