@@ -114,11 +114,8 @@ def reweight_block(buffers: Any, block: int, shared: Any) -> None:
         for label in range(2 if len(codes) else 0):
             rows = classes[label], wrong, counted[label]
             _count_rows(buffers, state[CURRENT], rows, start, stop, codes, cells[label])
-    sums[block, ERROR], sums[block, NEGATIVES], sums[block, POSITIVES] = (
-        total(errors),
-        total(negatives),
-        total(positives),
-    )
+    sums[block, ERROR] = total(errors)
+    sums[block, NEGATIVES], sums[block, POSITIVES] = total(negatives), total(positives)
 
 
 @kernel

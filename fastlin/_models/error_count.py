@@ -4,7 +4,7 @@ With w = origin + lift(v), a ball or an ellipsoid is ‖v‖ ≤ limit, and yᵢ
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +62,10 @@ def _distinct(design: DenseDesign) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
 
 
 class ErrorCount:
-    def __init__(self, data: MarginData, constraint: QuadricConstraint | None, max_violation: float) -> None:
+    def __init__(
+        self, data: MarginData, constraint: QuadricConstraint | None, max_violation: float, ignored: Sequence[int] = ()
+    ) -> None:
+        """The search sees zeros in the `ignored` columns."""
         design = self._design = data.design
         self._counted = design.rows if design.rows.size else slice(None)
         self._is_free = constraint is None and max_violation == math.inf
@@ -88,6 +91,7 @@ class ErrorCount:
 
         def read(run: slice) -> np.ndarray:
             X = np.subtract(table.take(rows[run]), self._centre, order="C")
+            X[:, list(ignored)] = 0.0
             state[TARGET, run] = 1 - signs[run] * np.einsum("ij,j", X, self._origin)
             return X * self._lift if self._lift.ndim == 1 else X @ self._lift.T
 
@@ -104,6 +108,15 @@ class ErrorCount:
         if best is None:
             raise ValueError("Rounding leaves no model within max_violation. Centre and rescale the columns first.")
         return best
+
+    def column_to_blame(self, theta: np.ndarray, model: Model, lost: float) -> int | None:
+        """Where rounding cost θ's model more than `lost`, the column with the largest terms.
+
+        With no limit on w, the search can take the rounding errors of collinear columns for a feature.
+        """
+        if self.rows.limit < math.inf or model.lost <= lost * (1 + _SAME_WEIGHT):
+            return None
+        return int((np.abs(self._in_user_units(theta)[0]) * (np.abs(self._centre) + self._reach)).argmax())
 
     def _candidates(self, theta: np.ndarray) -> Iterator[Model]:
         (columns, state, limit, allowance), n, d = self.rows, self._n, self._design.d

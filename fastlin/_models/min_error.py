@@ -20,7 +20,7 @@ from .._solvers.min_error import Search, compile_kernels
 from .base import BinaryClassifier, LinearModel, keep_columns
 from .checks import check_limits, is_number, require
 from .error_count import ErrorCount, Model
-from .margin_data import margin_classes, margin_data
+from .margin_data import MarginData, margin_classes, margin_data
 
 _WHOLE = 1e-13
 _RESERVE = 1.5  # times the last step's duration: it varies, and the round before it may end late
@@ -84,10 +84,10 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         design, total = data.design, data.total_weight
 
         with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:
-            problem = ErrorCount(data, constraints[0] if constraints else None, max_violation)
-            search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)
-            model, progress = _best_model(problem, search, deadline, report), search.progress
-            was_cut_short = not search.is_over
+            searches = self._searches(data, constraints[0] if constraints else None, max_violation, deadline, report)
+            search, model = next(searches)
+            was_cut_short, progress = not search.is_over, search.progress
+            model = min([model, *(later for _, later in searches)], key=lambda found: found.lost)
             progress.move_to(model.coef, model.lost)
             report(progress)
 
@@ -105,6 +105,27 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             found = f"an objective of {self.result_.objective:g}, and a proof that none is below {self.result_.bound:g}"
             warnings.warn(f"The search ended with {found}. {remedy}", ConvergenceWarning, stacklevel=2)
         return self
+
+    def _searches(
+        self,
+        data: MarginData,
+        constraint: QuadricConstraint | None,
+        max_violation: float,
+        deadline: float,
+        report: Callable[[Progress], None],
+    ) -> Iterator[tuple[Search, Model]]:
+        """The search whose bound counts. Then, while rounding spoils its model, searches of ever fewer columns."""
+        design, ignored = data.design, list[int]()
+        while True:
+            problem = ErrorCount(data, constraint, max_violation, ignored)
+            search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)
+            model = _best_model(problem, search, deadline, report)
+            column = problem.column_to_blame(search.progress.theta, model, search.progress.objective)
+            yield search, model
+            # With fewer columns, a max_violation below 1 might be out of reach.
+            if column is None or column in ignored or max_violation < 1 or time.perf_counter() >= deadline:
+                return
+            ignored.append(column)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -104,3 +104,12 @@ def test_a_core_of_many_rows_proves_the_optimum_of_the_whole_tree(monkeypatch, s
         results.append(MinErrorClassifier(time_limit=None, **settings).fit(X, y, weights).result_)
     assert [result.status for result in results] == ["optimal"] * 2
     assert results[0].objective == results[1].objective > 2
+
+
+@pytest.mark.filterwarnings("ignore:The search ended")
+def test_the_rounding_of_collinear_columns_never_costs_the_model():
+    for seed in range(25):
+        X, y = noisy_classes(30, 2, seed)
+        plain = MinErrorClassifier(max_violation=4).fit(X, y)
+        padded = np.c_[X, X.sum(axis=1)] + np.array([3000, 2000, 1000])
+        assert MinErrorClassifier(max_violation=4).fit(padded, y).result_.objective <= plain.result_.objective
