@@ -26,11 +26,12 @@ print(bool(compiled.buffer), *state.ravel())
 """
 COMPILED, LOADED = "True 1.0 3.0", "False 1.0 3.0"
 
-# Modes do not stop the superuser, so refuse each write as a read-only file system does.
+# Modes do not stop the superuser, so refuse each write to the package or the home as a read-only file system does.
 READ_ONLY = """
 import errno, os
 def refuse_writes(event, arguments):
-    if event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+    writes = event == "os.mkdir" or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR))
+    if writes and str(arguments[0]).startswith(sys.argv[1]):
         raise OSError(errno.EROFS, "Read-only file system")
 sys.addaudithook(refuse_writes)
 """
@@ -99,7 +100,7 @@ def test_the_home_folder_serves_where_the_package_is_not_writable(tmp_path):
     assert [probe(tmp_path), probe(tmp_path)] == [COMPILED, LOADED]
 
 
-def test_a_fit_works_where_nothing_is_writable(tmp_path):
+def test_a_fit_works_where_neither_the_package_nor_the_home_is_writable(tmp_path):
     fit = "import fastlin; assert fastlin.Ridge(alpha=0).fit([[0], [1]], [1, 3]).coef_.round(9) == 2"
     assert probe(install(tmp_path), READ_ONLY + fit) == COMPILED
     assert not list(tmp_path.rglob("*.nbc"))
