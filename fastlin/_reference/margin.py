@@ -1,5 +1,6 @@
 """The hard-margin quadratic program, and the minimum-error problem in its big-M form."""
 
+import math
 import time
 import warnings
 from typing import Any
@@ -12,8 +13,10 @@ from .conic import Report, Unknowns, cp, is_confirmed, set_size, solve_conic
 
 MAX_ROWS = 1000  # a general solver proves about 100 noisy rows, and finds little of use past this
 _SCIP_SECONDS = 60
+_MOST_CUTS = 100
 _ECOS_NODES = 100_000
-_UNBOUNDED_M = 1e4  # with no constraint no M is sure to be enough, and a larger one defeats the solvers' tolerances
+_LARGEST_M = 1e4  # a larger one defeats the solvers' tolerances
+_BLAMELESS = 1e-7  # a row whose multiplier is less than this share of the largest is no part of a conflict
 _TOUCHING = 1e-7  # a convex solver places a margin no closer than this
 
 
@@ -28,6 +31,8 @@ def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray
     # Conic solvers are most accurate when the objective is near 1.
     problem = cp.Problem(cp.Minimize(cp.sum_squares(unknowns.w / np.sqrt(2 * ours))), [margins >= 1])
     _, solver, seconds = solve_conic(problem, unknowns, ())
+    if margins.value is None or margins.value.min() <= 0:
+        raise RuntimeError(f"{solver} found no separating plane, so the model is not checked.")
     reference = float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2)
     violation = max(0.0, 1 - float(_margins(estimator, X, signs).min()))
     ok = is_confirmed(estimator.result_, ours, reference, violation, 0.0)
@@ -57,7 +62,7 @@ def check_min_error(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
 def _big_m(X: np.ndarray, constraints: tuple[Constraint, ...], has_intercept: bool) -> float:
     """Some optimal model violates no margin by more: it has a score within ±1 somewhere among the rows."""
     if not constraints:
-        return _UNBOUNDED_M
+        return math.inf
     assert isinstance(constraints[0], QuadricConstraint)
     longest = np.linalg.norm(X - X.mean(axis=0) * has_intercept, axis=1).max()
     return float(2 + 2 * longest * constraints[0]._quadric(X.shape[1], X.shape[1]).norm_limit)
@@ -80,10 +85,13 @@ def _fewest_errors(
     else:
         raise ImportError("Checking a MinErrorClassifier needs SCIP or ECOS. Run: pip install pyscipopt")
     unknowns, drops = Unknowns(X, has_intercept), cp.Variable(len(X), boolean=True)
-    margins, big_m = cp.multiply(signs, unknowns.scores), min(allowance, _big_m(X, constraints, has_intercept))
+    margins, big_m = (
+        cp.multiply(signs, unknowns.scores),
+        min(allowance, _big_m(X, constraints, has_intercept), _LARGEST_M),
+    )
     inside = [set_size(constraint, unknowns.w) <= 1 for constraint in constraints]
     conditions = [1 - margins <= big_m * drops, *inside]
-    while True:
+    for _ in range(_MOST_CUTS):
         problem = cp.Problem(cp.Minimize(weights / weights.mean() @ drops), conditions)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
@@ -91,9 +99,11 @@ def _fewest_errors(
         if drops.value is None:
             raise RuntimeError(f"{solver} found no model, so this one is not checked.")
         dropped = drops.value > 0.5
-        # A tolerance on the drops, times M, lets rows cheat. So confirm the choice without M, or forbid it.
+        # A tolerance on the drops, times M, lets rows cheat. So confirm the choice without M, or forbid its conflict.
         shortfall = cp.Variable(nonneg=True)
-        fixed = cp.Problem(cp.Minimize(shortfall), [1 - margins <= big_m * dropped + shortfall, *inside])
-        if solve_conic(fixed, unknowns, ())[0] <= _TOUCHING:
+        met = 1 - margins <= big_m * dropped + shortfall
+        if solve_conic(cp.Problem(cp.Minimize(shortfall), [met, *inside]), unknowns, ())[0] <= _TOUCHING:
             return dropped, solver
-        conditions.append(cp.sum(drops[~dropped]) >= 1)
+        blame = np.ones(len(X)) if met.dual_value is None else met.dual_value * ~dropped
+        conditions.append(cp.sum(drops[~dropped & (blame >= _BLAMELESS * blame.max())]) >= 1)
+    raise RuntimeError(f"None of {solver}'s models held up without its tolerances, so this one is not checked.")

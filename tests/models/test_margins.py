@@ -89,10 +89,12 @@ def test_overlap_is_refused_with_a_point_in_both_hulls(X, y, point):
         np.testing.assert_allclose(weights @ np.take(X, error.rows - 1, axis=0), point)
 
 
-def test_columns_too_unequal_to_judge_are_not_called_overlapping():
-    X = np.array([[0, 0], [3, 0], [1, 1], [2, 1]]) * [1e9, 1e-9] + [0.1, 0]
-    with pytest.raises(ValueError, match=r"larger than column 1\. Rescale"):
-        HardMarginClassifier().fit(X, [0, 0, 1, 1])
+@pytest.mark.parametrize("size", [1e9, 1e40])
+def test_columns_of_vastly_unequal_sizes_get_the_widest_plane(size):
+    X = np.array([[0, 0], [3, 0], [1, 1], [2, 1]]) * [size, 1 / size] + [0.1, 0]
+    model = HardMarginClassifier().fit(X, [0, 0, 1, 1])
+    assert model.result_.status == "optimal"
+    assert model.margin_ * size == pytest.approx(0.5)
 
 
 def test_hard_margin_warns_when_it_runs_out_of_passes():
@@ -142,11 +144,14 @@ def test_the_time_limit_leaves_a_model_and_a_true_bound(settings, capsys):
     assert f"best {result.objective:g}, bound {result.bound:g}" in capsys.readouterr().err
 
 
-def test_ctrl_c_ends_a_search_that_has_no_time_limit():
+@pytest.mark.parametrize("shape", [(2000, 7), (1500, 500)])
+def test_ctrl_c_ends_a_search_that_has_no_time_limit(shape):
+    X, y = noisy_classes(*shape)
     MinErrorClassifier().fit(*ALTERNATING)
-    threading.Timer(0.2, _thread.interrupt_main).start()
+    threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        MinErrorClassifier(time_limit=None).fit(*noisy_classes(2000, 7))
+        MinErrorClassifier(time_limit=None).fit(X, y)
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fastlin-search")]
 
 
 @pytest.mark.parametrize(("kind", "n"), [(HardMarginClassifier, 100_000), (MinErrorClassifier, 110)])
