@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import sys
 from statistics import geometric_mean
 
 from .. import report
@@ -11,6 +12,10 @@ from .families import ENTRIES
 from .timing import Outcome, Race, measure
 
 _LARGE = 10_000  # rows from which a fit must be twice as fast
+_HASWELL = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+lzcnt,+movbe,+popcnt,+sse4.1,+sse4.2,+ssse3,+sse3",
+}
 _HEADER = (
     "| model | X | shape | fit | fastest peer | speed-up | predict, one row | predict, all rows |\n"
     "|---|---|---:|---:|---|---:|---:|---:|"
@@ -61,10 +66,13 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=ENTRIES, default=list(ENTRIES))
     parser.add_argument("--storages", nargs="+", choices=STORAGES, default=list(STORAGES))
     parser.add_argument("--shapes", nargs="+", type=_shape, metavar="NxD", help="time all of these instead of a draw")
+    parser.add_argument("--haswell", action="store_true", help="compile the kernels without AVX-512")
     parser.add_argument("--write", action="store_true", help="put the tables in the docs")
     options = parser.parse_args()
     if slowing := set(report.SLOW_THE_PEERS) & set(os.environ):
         parser.error(f"unset {' and '.join(slowing)}, which would slow the peers")
+    if options.haswell and not _HASWELL.items() <= os.environ.items():  # Numba has read the environment already
+        os.execve(sys.executable, sys.orig_argv, os.environ | _HASWELL)
     if options.shapes:
         choices = itertools.product(options.models, options.storages, options.shapes)
         cells = [Cell(model, storage, *shape, options.seed) for model, storage, shape in choices]
@@ -76,10 +84,11 @@ def main() -> None:
     for cell in cells:
         outcomes.append(measure(cell, ENTRIES[cell.model]))
         print(_line(outcomes[-1]), flush=True)
-    print(f"\n{_summary(outcomes)}")
+    print(summary := f"\n{_summary(outcomes)}\n\nThese are the {len(cells)} cells of `--seed {options.seed}`.")
     if options.write:
-        report.write_section("grid", f"{_summary(outcomes)}\n\nThese are the cells of `--seed {options.seed}`.")
-        report.write_section("grid cells", "\n".join([_HEADER, *map(_line, outcomes)]))
+        section = "grid haswell" if options.haswell else "grid"
+        report.write_section(section, summary.strip())
+        report.write_section(f"{section} cells", "\n".join([_HEADER, *map(_line, outcomes)]))
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def check_target(y: Any, n: int) -> Any:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     values: Any
-    if isinstance(y, pd.Series) and y.dtype.kind == "O":
+    if isinstance(y, pd.Series) and y.dtype.kind == "O" and y.dtype != object:
         values = y.array
     else:
         values = np.asarray(y)

@@ -7,18 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 from .._problem.constraints import Ball, Constraint, Ellipsoid
 from .._problem.features import Features
 from .._problem.linear_constraints import MaxShare, intersection
-
-try:
-    import cvxpy as cp
-except ImportError as error:
-    raise ImportError(
-        "fastlin.reference needs cvxpy and ECOS. In fastlin's source folder, run: pip install '.[reference]'"
-    ) from error
 
 _AGREEMENT = 1e-7
 _FEASIBILITY = 1e-9

@@ -79,7 +79,7 @@ def test_kinked_loss_and_its_line(n, d, h):
     assert design.accesses == 2
 
 
-def test_the_kernels_are_right_without_wide_vectors(tmp_path):
+def test_the_kernels_are_right_without_wide_vectors():
     script = """
 import sys, pytest
 from fastlin._kernels.simd import LANES
@@ -87,4 +87,4 @@ assert LANES == 4
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels", "-k", "not wide_vectors and not cache"]))
 """
     portable = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
-    assert " passed" in run_python(script, NUMBA_CACHE_DIR=str(tmp_path), **portable)
+    assert " passed" in run_python(script, **portable)
