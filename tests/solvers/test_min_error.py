@@ -111,5 +111,5 @@ def test_the_rounding_of_collinear_columns_never_costs_the_model():
     for seed in range(25):
         X, y = noisy_classes(30, 2, seed)
         plain = MinErrorClassifier(max_violation=4).fit(X, y)
-        padded = np.c_[X, X.sum(axis=1)] + np.array([3000, 2000, 1000])
+        padded = np.c_[X, X.sum(axis=1)] + np.array([3e5, 2e5, 1e5])
         assert MinErrorClassifier(max_violation=4).fit(padded, y).result_.objective <= plain.result_.objective
