@@ -146,7 +146,7 @@ def test_the_time_limit_leaves_a_model_and_a_true_bound(settings, capsys):
 
 @pytest.mark.parametrize("shape", [(2000, 7), (1500, 500)])
 def test_ctrl_c_ends_a_search_that_has_no_time_limit(shape):
-    X, y = noisy_classes(*shape)
+    X, y = noisy_classes(*shape)[0], np.arange(shape[0]) % 2
     MinErrorClassifier().fit(*ALTERNATING)
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
