@@ -10,6 +10,7 @@ from tests.solvers.test_adaboost import assert_plain_rounds
 from fastlin._kernels.simd import LANES
 X, y = noisy_classes(13_001, 9)
 assert_plain_rounds(with_gaps(X.round(2)), y, 10)
+assert_plain_rounds(with_gaps(X, 0.02) * (abs(X) > 1.7), y, 10)
 assert_plain_rounds(noisy_votes(y, 75), y, 10, pool="precomputed")
 print(LANES)
 """
