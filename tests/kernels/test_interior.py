@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -10,13 +11,18 @@ from fastlin._solvers import kink
 from ..helpers import noisy_targets
 
 
+@numba.njit
+def solve_from_python(factor, p, vectors):
+    solve_factored(factor, p, vectors, 0)
+
+
 @pytest.mark.parametrize("p", [1, 7, 32, 33, 70])
 def test_a_factored_solve_equals_numpys(p):
     rng = np.random.default_rng(p)
     root, wanted = rng.standard_normal((p + 5, p)), rng.standard_normal(p)
     factor, vectors = np.zeros((p, p + 2 * STRIP)), np.zeros((1, p + 2 * STRIP))
     factor[:, :p], vectors[0, :p] = np.linalg.cholesky(root.T @ root).T, wanted
-    solve_factored(factor, p, vectors, 0)
+    solve_from_python(factor, p, vectors)
     np.testing.assert_allclose(vectors[0, :p], np.linalg.solve(root.T @ root, wanted), rtol=1e-8)
 
 
