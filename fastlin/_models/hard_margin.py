@@ -23,6 +23,8 @@ from .large import is_large, sample_shares
 from .margin_data import margin_classes, margin_data
 from .training import Classes
 
+_HUGE_TERMS = 1e5  # in a score, whose rounding is then no longer far below 1e-9
+_NUDGES = np.arange(256) * 2.0**-51
 _WIDE, _MANY_COLUMNS = 2, 400  # columns for each row, and in all, from which inner products are the quicker way
 _MOST_COPIED, _MOST_PRODUCTS = 1 << 26, 1 << 34  # for that way, whose steps cannot be interrupted
 
@@ -106,9 +108,8 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             )
 
         keep_columns(self, X)
-        coef = progress.theta[:-1]
-        self.classes_, self.coef_ = data.labels, coef[None]
-        self.intercept_ = np.array([progress.theta[-1] - np.einsum("j,j", coef, centre)])
+        coef, intercept = _uncentred(progress.theta, centre)
+        self.classes_, self.coef_, self.intercept_ = data.labels, coef[None], np.array([intercept])
         self.support_, self.dual_coef_ = rows, signed_alpha[None]
         self.margin_ = 1 / math.sqrt(np.einsum("j,j", coef, coef)) if coef.any() else math.inf
         result, self.n_iter_ = progress.result(), progress.iterations
@@ -155,6 +156,17 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             mean, mean_square = shares @ X, shares @ np.square(X, out=X)
         if solution.progress and solution.progress.is_certified:
             yield _Attempt(solution, centre, np.sqrt(np.maximum(mean_square - mean**2, 0.0)), np.sqrt(mean_square))
+
+
+def _uncentred(theta: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, float]:
+    """w and b. Rounding a huge b would move every margin, so w is nudged until its b needs next to none."""
+    w = theta[:-1]
+    if np.einsum("j,j", np.abs(w), np.abs(centre)) < _HUGE_TERMS:
+        return w, float(theta[-1] - np.einsum("j,j", w, centre))
+    nudged = np.outer(1 + _NUDGES, w)
+    exact = theta[-1] - nudged.astype(np.longdouble) @ centre
+    best = np.abs(exact - exact.astype(float)).argmin()
+    return nudged[best].copy(), float(exact[best])
 
 
 def _refusal(table: Table, rows: np.ndarray, alpha: np.ndarray, intercept: bool, unresolved: np.ndarray) -> ValueError:

@@ -34,7 +34,8 @@ def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray
     if margins.value is None or margins.value.min() <= 0:
         raise RuntimeError(f"{solver} found no separating plane, so the model is not checked.")
     reference = float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2)
-    violation = max(0.0, 1 - float(_margins(estimator, X, signs).min()))
+    # Far from the origin, float64 would add more rounding to the scores than the model may have.
+    violation = max(0.0, float(1 - _margins(estimator, X.astype(np.longdouble), signs).min()))
     ok = is_confirmed(estimator.result_, ours, reference, violation, 0.0)
     return Report(ok, ours, reference, violation, solver, seconds)
 

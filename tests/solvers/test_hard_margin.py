@@ -1,5 +1,7 @@
 """The KKT conditions, or the proof that no plane exists, checked in plain NumPy."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -112,3 +114,14 @@ def test_wide_data_meets_the_kkt_conditions_whether_or_not_inner_products_suffic
     X[4, 7] = np.nan
     with pytest.raises(ValueError, match="NaN or infinity in column 7"):
         model.fit(X, y)
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="no extended precision")
+@pytest.mark.parametrize("seed", range(5))
+def test_a_plane_far_from_the_origin_keeps_its_margin_in_exact_arithmetic(seed):
+    X = np.random.default_rng(seed).standard_normal((20, 2))
+    y = (X[:, 0] > np.median(X[:, 0])).astype(int)
+    X = X + np.outer(y, [1, 0]) + 1e8
+    model, exact = HardMarginClassifier().fit(X, y), np.vectorize(Fraction)
+    scores = exact(X) @ exact(model.coef_[0]) + Fraction(model.intercept_[0])
+    assert ((2 * y - 1) * scores).min() >= 1 - 1e-9
