@@ -159,14 +159,14 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
 
 
 def _uncentred(theta: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, float]:
-    """w and b. Rounding a huge b would move every margin, so w is nudged until its b needs next to none."""
+    """w and b. Rounding a huge b would move every margin, so θ is steepened a hair until its b needs next to none."""
     w = theta[:-1]
     if np.einsum("j,j", np.abs(w), np.abs(centre)) < _HUGE_TERMS:
         return w, float(theta[-1] - np.einsum("j,j", w, centre))
-    nudged = np.outer(1 + _NUDGES, w)
-    exact = theta[-1] - nudged.astype(np.longdouble) @ centre
+    nudged = np.outer(1 + _NUDGES, theta)
+    exact = nudged[:, -1] - nudged[:, :-1].astype(np.longdouble) @ centre
     best = np.abs(exact - exact.astype(float)).argmin()
-    return nudged[best].copy(), float(exact[best])
+    return nudged[best, :-1].copy(), float(exact[best])
 
 
 def _refusal(table: Table, rows: np.ndarray, alpha: np.ndarray, intercept: bool, unresolved: np.ndarray) -> ValueError:
