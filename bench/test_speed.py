@@ -60,11 +60,11 @@ def test_speed(benchmark, suite, name, contender):
         if first > _SLOW and contender != OURS:
             facts["seconds"] = first
             benchmark.pedantic(int)
-        elif first < 0.1 and min(timeit.repeat(call, number=1, repeat=3)) < _BRIEF:
+        elif (warm := min(timeit.repeat(call, number=1, repeat=2)) if first < 0.5 else first) < _BRIEF:
             benchmark.pedantic(call, rounds=100, iterations=200)
         else:
             benchmark.pedantic(
-                call, rounds=max(9 if contender == OURS and first < 1 else 3, min(200, int(_BUDGET / first)))
+                call, rounds=max(9 if contender == OURS and first < 1 else 3, min(200, int(_BUDGET / warm)))
             )
         if contender == OURS:
             facts["peak_bytes"] = peak_bytes(call)

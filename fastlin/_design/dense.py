@@ -20,7 +20,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 # Work is counted in values read.
 _BLOCK_WORK = 1 << 16  # the least that a thread claims at once
 _THREAD_WORK = 1 << 19  # the least that is worth waking a thread for
-_BURST_WORK = 1 << 28  # the most between two returns to Python, which can then answer Ctrl-C
+_BURST_WORK = 1 << 27  # the most between two returns to Python, which can then answer Ctrl-C
 _ROW_WORK = 8  # a row's loss costs about as much as reading this many values
 _PRODUCTS_PER_READ = 16
 _GRAM_SLOTS = 1 << 18  # values in the blocks' partial Gram matrices, once there are more than four
@@ -100,10 +100,10 @@ class DenseDesign:
 
     def block_sums(self, sweep: Sweep, arguments: Any, state: np.ndarray, gram_share: float = 0.0) -> np.ndarray:
         key = sweep.reads_x, gram_share
-        shape, block_rows, burst, workspaces = self._plans.get(key) or self._plan(*key)
+        shape, blocks, block_rows, burst, workspaces = self._plans.get(key) or self._plan(*key)
         sums = np.zeros(shape)
-        for first in range(0, shape[0], burst):
-            counters, stop = np.array((first, first)), min(first + burst, shape[0])
+        for first in range(0, blocks, burst):
+            counters, stop = np.array((first, first)), min(first + burst, blocks)
             task = counters, stop, self._source, self.n, block_rows, state, sums, arguments
             run_together(sweep.run, workspaces, self.crew.n_threads, *task)
         self.crew.rows_read += self.n * sweep.reads_x
@@ -118,11 +118,13 @@ class DenseDesign:
         work = int(self.n * row_work)
         most = min(MAX_THREADS, max(4, _GRAM_SLOTS // (height * width)))
         wanted = min(most, work // _BLOCK_WORK) if work >= _THREAD_WORK else 1
-        block_rows = round_up(-(-self.n // wanted), self._tile_rows)
+        longest = max(int(_BURST_WORK / row_work), 2 * GRAM_BATCH)
+        block_rows = round_up(min(-(-self.n // wanted), longest), self._tile_rows)
         blocks = -(-self.n // block_rows)
-        threads = min(crew.n_threads, blocks, 1 + work // _THREAD_WORK)
-        burst = threads * max(1, _BURST_WORK * blocks // work)
-        plan = (blocks, height, width), block_rows, burst, crew.workspaces(threads, self._tile_rows)
+        slots = min(blocks, most)
+        threads = min(crew.n_threads, slots, 1 + work // _THREAD_WORK)
+        burst = min(slots, threads * max(1, _BURST_WORK * blocks // work))
+        plan = (slots, height, width), blocks, block_rows, burst, crew.workspaces(threads, self._tile_rows)
         self._plans[reads_x, gram_share] = plan
         return plan
 

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from .._kernels.ranking import finish_ranking, make_column_keys
 from .._kernels.sparse_stumps import PARTS, Ranked, place_columns
 from .columns import THREAD_VALUES, USE_FEWER, DenseColumns
 from .dense import ALL_ROWS
 from .memory import require_memory
-from .sparse_table import SparseTable
-from .tasks import row_chunks
+from .sparse_table import SparseTable, compress
 from .threads import share_out
 
 _GROUP_VALUES = 1 << 14  # stored values that are sorted together
@@ -21,19 +19,11 @@ _SPARSE_SHARE = 0.15  # of the values: with fewer other than 0, reading just tho
 
 def if_sparse(columns: DenseColumns) -> SparseTable | None:
     """The rows as a sparse table, if they are one or if few of their values are other than 0."""
-    table, rows, d = columns.table, columns.rows, columns.d
+    table, rows = columns.table, columns.rows
     if isinstance(table, SparseTable):
         return table.only(rows)
-    if np.count_nonzero(few := table.spread_rows(rows)) > _SPARSE_SHARE * few.size:
-        return None
-    parts = []
-    for chunk in row_chunks(columns.n, d):
-        values = (table.take(rows[chunk]) if rows.size else table.span(chunk.start, chunk.stop).matrix()).ravel()
-        places = np.flatnonzero(values != 0)
-        starts = places.searchsorted(np.arange(0, values.size + 1, d))
-        stored = values[places], places.astype(np.int32) % d, starts.astype(np.int32)
-        parts.append(sparse.csr_array(stored, (starts.size - 1, d)))
-    return SparseTable.of(sparse.vstack(parts, format="csr"))._replace(names=table.names)
+    few = table.spread_rows(rows)
+    return compress(table, rows) if np.count_nonzero(few) <= _SPARSE_SHARE * few.size else None
 
 
 def rank_stored(table: SparseTable, n_threads: int) -> tuple[np.ndarray, np.ndarray, Ranked]:

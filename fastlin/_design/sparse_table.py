@@ -11,6 +11,7 @@ from .._kernels.compressed import Lines, count_descents
 from .._kernels.linear import copy_lines
 from .._kernels.loading import COMPRESSED
 from .table import Table, check_shape, require_room_for_copy
+from .tasks import row_chunks
 
 MAX_SIDE = 2**31 - 1
 _NO_COLUMNS = np.empty((0, 4), np.int64)
@@ -123,8 +124,18 @@ def from_sparse(X: Any) -> SparseTable:
     return table
 
 
-def compress(table: Table) -> SparseTable:
-    return table if isinstance(table, SparseTable) else SparseTable.of(sparse.csr_array(table.matrix()))
+def compress(table: Table, rows: np.ndarray) -> SparseTable:
+    """The given rows, or all if none is given."""
+    if isinstance(table, SparseTable):
+        return table.only(rows)
+    parts, d = [], table.shape[1]
+    for chunk in row_chunks(rows.size or table.n, d):
+        values = (table.take(rows[chunk]) if rows.size else table.span(chunk.start, chunk.stop).matrix()).ravel()
+        places = np.flatnonzero(values != 0)
+        starts = places.searchsorted(np.arange(0, values.size + 1, d))
+        stored = values[places], (places % d).astype(np.int32), starts.astype(np.int32)
+        parts.append(sparse.csr_array(stored, (starts.size - 1, d)))
+    return SparseTable.of(sparse.vstack(parts, format="csr"))._replace(names=table.names)
 
 
 def _require(is_sound: Any, fault: str) -> None:

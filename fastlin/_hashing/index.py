@@ -65,7 +65,7 @@ class HashIndex:
 
     def __init__(self, words: ArrayLike, n_bits: int, *, n_jobs: int | None = None) -> None:
         n_bits = whole_number(n_bits, "n_bits", 1)
-        keys = clean_copy(as_keys(words, n_bits), n_bits, n_jobs)
+        keys = clean_copy(as_keys(words, n_bits), n_bits, n_jobs).view()  # a late helper thread must not see it frozen
         keys.flags.writeable = False
         self._table = _RowTable(keys, n_bits)
         self._table.fill(n_jobs)

@@ -1,7 +1,7 @@
 """What every pass over the rows shares.
 
-The rows are cut into fixed blocks, and each block is a task. It leaves its sums in a slot of its own, so the total
-does not depend on which thread did what.
+The rows are cut into fixed blocks, and each block is a task. It adds its sums to a slot that its number fixes, and
+that no block running beside it has. So the total does not depend on which thread did what.
 """
 
 from pkgutil import resolve_name
@@ -43,7 +43,8 @@ class Sweep(NamedTuple):
 def _sweep(body: Kernel, reads_x: bool) -> Sweep:
     def by_tiles(body: Kernel, work: Workspace, block: int, shared: Any) -> None:
         source, n, block_rows, state, sums, arguments = shared
-        tile_rows, out, stop = work.tile.shape[1] - LANES, sums[block], min(n, (block + 1) * block_rows)
+        tile_rows, stop = work.tile.shape[1] - LANES, min(n, (block + 1) * block_rows)
+        out = sums[block % sums.shape[0]]
         for start in range(block * block_rows, stop, tile_rows):
             count = min(tile_rows, stop - start)
             if reads_x:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from .._design.dense import DenseDesign, linear_scores, new_state
+from .._design.dense import DenseDesign, new_state
 from .._design.memory import require_memory
+from .._design.scores import table_scores
 from .._design.tasks import row_chunks
 from .._kernels.active_set import SLACK
 from .._kernels.conflicts import Rows
@@ -50,7 +51,7 @@ def _distinct(design: DenseDesign) -> tuple[np.ndarray, np.ndarray, np.ndarray, 
         np.maximum(ends[1], some.max(axis=1), out=ends[1])
     sizes = np.abs(ends).max(axis=0)
     mix = np.sin(np.arange(1, d + 1)) / np.where(sizes > 0, sizes, 1.0)
-    keys = linear_scores(table, mix, 0.0, design.crew.n_threads)[rows] + signs
+    keys = table_scores(table, mix, 0.0, design.crew.n_threads)[rows] + signs
     order = np.argsort(keys)
     keys, rows, signs = keys[order], rows[order], signs[order]
     is_new = np.append(True, (keys[1:] != keys[:-1]) | (signs[1:] != signs[:-1]))
@@ -165,7 +166,7 @@ class ErrorCount:
         """Judge a model on the user's own X. None if it breaks a constraint."""
         design, (_, _, limit, allowance) = self._design, self.rows
         signs, weights = design.state[:, : design.n]
-        margins = linear_scores(design.table, coef, intercept, design.crew.n_threads)[self._counted] * signs
+        margins = table_scores(design.table, coef, intercept, design.crew.n_threads)[self._counted] * signs
         size = math.hypot(*self._as_v(coef).tolist()) / limit * (1 + _GRACE)
         if not (size <= 1 + _FEASIBILITY / 2 and 1 - margins.min() <= allowance + _FEASIBILITY * max(allowance, 1)):
             return None

@@ -142,7 +142,7 @@ def _pose(
 def _fit_large(task: Task, method: Method) -> Fit:
     """A penalised fit with X as an operator."""
     assert method.row_loss is not None
-    table = compress(task.table).only(task.rows)
+    table = compress(task.table, task.rows)
     X, loss = Operator(table, not task.l1, task.n_threads), method.row_loss(*task.state[:2, : table.n])
     std = X.std(X.survey(sample_shares(task.state, table.n, task.class_factors), task.table.names))
     if isinstance(loss, Kink) and task.l1:  # a linear program, which only exact steps can finish

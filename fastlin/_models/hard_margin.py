@@ -139,7 +139,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
         yield _Attempt(solution, design.centre, columns.std[:d], columns.reach[:d])
 
     def _as_operator(self, data: Classes, n_threads: int) -> _Attempt:
-        X = Operator(compress(data.table).only(data.rows), True, n_threads)
+        X = Operator(compress(data.table, data.rows), True, n_threads)
         with serial_blas(X.d):
             moments = X.survey(sample_shares(data.state, X.n, data.weighing.undone()), data.table.names)
             signs, intercept = data.state[TARGET, : X.n], bool(self.fit_intercept)

@@ -9,7 +9,8 @@ from scipy.linalg import lapack
 from .._design.dense import ALL_ROWS, Crew, DenseDesign
 from .._design.long_calls import LONG, interruptible, product
 from .._design.survey import Columns, survey
-from .._design.table import as_table
+from .._design.table import as_table, require_room_for_copy
+from .._design.tasks import row_chunks
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.problem import MAX_DIMENSION, Problem
 from .._problem.result import Progress
@@ -32,8 +33,11 @@ def solve_wide(
     is_free: bool,
 ) -> Outcome:
     """The only constraints are balls."""
-    X = np.ascontiguousarray(design.table.take(design.rows if design.rows.size else np.arange(design.n)))
-    X -= design.centre
+    rows = design.rows if design.rows.size else np.arange(design.n)
+    require_room_for_copy(design.n, design.d)
+    X = np.empty((design.n, design.d))
+    for run in row_chunks(design.n, design.d):
+        np.subtract(design.table.take(rows[run]), design.centre, out=X[run])
     pose_on = poser(design.state, design.intercept, design.crew, pose)
     if has_l1:
         return by_columns(X, design.state, design.intercept, pose_on, solve)

@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bench.datasets import generated_classes
+from fastlin import LogisticRegression
 
 from ..helpers import CLASSIFIERS, run_python
 
@@ -52,3 +53,13 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(fit).get(60) == in_parent)
 """
     assert run_python(script) == "True\n"
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_a_pass_cut_into_more_blocks_than_slots_gives_the_same_sums(n_jobs, monkeypatch):
+    X, y = generated_classes(120_000, 20)
+    whole = LogisticRegression().fit(X, y)
+    monkeypatch.setattr("fastlin._design.dense._BURST_WORK", 1 << 14)
+    pieces = LogisticRegression(n_jobs=n_jobs).fit(X, y)
+    assert bits(pieces) == bits(LogisticRegression(n_jobs=2).fit(X, y))
+    np.testing.assert_allclose(pieces.coef_, whole.coef_, rtol=1e-9)

@@ -16,6 +16,6 @@ print(LANES)
 """
 
 
-def test_kernels_stay_in_bounds_and_agree_on_a_processor_without_avx(tmp_path):
-    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+def test_kernels_stay_in_bounds_and_agree_on_a_processor_without_avx():
+    plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_BOUNDSCHECK": "1"}
     assert run_python(MATCH_PLAIN_NUMPY, PYTHONPATH=os.pathsep.join(sys.path), **plain) == "4\n"
