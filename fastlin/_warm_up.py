@@ -33,6 +33,7 @@ def _fit_each_model(X: np.ndarray) -> None:
     fastlin.MinErrorClassifier().fit(X, X[:, 0] * X[:, 1] > 0)
     fastlin.QuantileRegressor().fit(X, y)
     fastlin.RidgeCV().fit(X, y)
+    fastlin.BayesianRidge().fit(X, y)
     fastlin.LassoCV(alphas=5).fit(X, y)
 
 
@@ -45,6 +46,7 @@ def _fit_sparse(X: sparse.csr_array) -> None:
     fastlin.HardMarginClassifier().fit(X, y > 0)
     fastlin.Ridge().fit(X, y)
     fastlin.Lasso(alpha=0.01).fit(X, y)
+    fastlin.Lasso(alpha=1e-6).fit(X[:, :100], y)  # a Gram matrix of stored values, and coordinate descent on it
 
 
 def _fit_rare_paths(rng: np.random.Generator) -> None:
@@ -52,6 +54,7 @@ def _fit_rare_paths(rng: np.random.Generator) -> None:
     y = X[:, 0] + rng.logistic(size=len(X))
     fastlin.HingeClassifier().fit(X, y > 0)  # parks the rows far from the kink
     fastlin.AdaBoostClassifier().fit(X, y > 0)
+    fastlin.Ridge().fit(X, X[:, 0])  # refines an exact fit against X
     fastlin.LogisticRegression(C=np.inf).fit(X[:20], X[:20, 0] > 0)  # finds the classes separated
 
 

@@ -2,18 +2,41 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
 
 from .._kernels.linear import moment_sums
-from .._kernels.sweep import TARGET, WEIGHT
+from .._kernels.residuals import residual_sums
+from .._kernels.sweep import GRADIENT, SCALARS, TARGET, WEIGHT
 from .dense import ALL_ROWS, NO_STATE, Crew, DenseDesign, new_state
-from .survey import SMALLEST_SPREAD, check_range, median_row
+from .long_calls import interruptible
+from .memory import require_memory
+from .operator import Operator, is_thin
+from .sparse_table import SparseTable
+from .survey import LARGEST_SPREAD, SMALLEST_SPREAD, check_range, median_row
 from .table import Table
-from .threads import map_in_order
+from .threads import map_in_order, serial_blas
 
 _BLOCK_VALUES = 1 << 17  # of X, in a block that NumPy works on
+_LEAST_ROWS = 256  # and the fewest rows that keep BLAS busy
+_MOST_TILED = 1000  # columns of a Gram matrix: past that BLAS is as fast, and its blocks are short enough for Ctrl-C
+_GRAM_ROWS = 2048
+_GRAM_COPIES = 8  # the blocks' own sums, and what a solver makes of their total
+
+OnBlock = Callable[[np.ndarray, np.ndarray, np.ndarray], Any]
+
+
+def _block_moments(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def multiply() -> np.ndarray:
+        with np.errstate(invalid="ignore", over="ignore"):
+            A = np.vstack([X.T, np.ones(len(y)), y])
+            A *= np.sqrt(weights)
+            return A @ A.T
+
+    return interruptible(X.size * X.shape[1], multiply)
 
 
 @dataclass(frozen=True)
@@ -86,7 +109,7 @@ class Observations:
         return self.y[kept] - self.y_centre, np.ones(self.n) if self.weights is None else self.weights[kept]
 
     def total_weight(self) -> float:
-        return float(self.targets()[1].sum())
+        return float(self.n if self.weights is None else self.targets()[1].sum())
 
     def target_variance(self) -> float:
         y, weights = self.targets()
@@ -94,34 +117,62 @@ class Observations:
 
     def moments(self) -> np.ndarray:
         """The weighted Gram matrix of [X − centre, 1, y − y_centre], from one read that also checks X."""
+        d, table = self.d, self.table
+        require_memory(8 * _GRAM_COPIES * d**2, f"The Gram matrix of {d:,} columns", "Use fewer columns.")
+        with np.errstate(invalid="ignore", over="ignore"):
+            if isinstance(table, SparseTable) and not self.centre.any() and is_thin(table):
+                moments = Operator(table.only(self.rows), True, self.n_threads).gram(*self.targets())
+            elif d > _MOST_TILED:
+                return self._checked(reduce(iadd, self.map_blocks(_block_moments, _GRAM_ROWS)))
+            else:
+                design = self._design()
+                moments = design.gram(design.sweep(moment_sums, design.p, 1.0), 1.0, with_targets=True)
+        self.reads.append(self.n)
+        return self._checked(moments)
+
+    def _checked(self, moments: np.ndarray) -> np.ndarray:
+        self.check_spreads(np.sqrt(moments.diagonal()[: self.d] / moments[self.d, self.d]))
+        return moments
+
+    def residual_sums(self, w: np.ndarray, level: float) -> np.ndarray:
+        """Σℓr times each column of [X − centre, 1, r], for r = y − y_centre − level − (X − centre)·w."""
+        sums = self._design().sweep(residual_sums, np.append(w, level)[None])
+        self.reads.append(self.n)
+        return np.append(sums[GRADIENT, : self.d + 1], sums[SCALARS, 0])
+
+    def _design(self) -> DenseDesign:
         state, kept = new_state(2, self.n), self.rows if self.rows.size else slice(None)
         np.subtract(self.y[kept], self.y_centre, out=state[TARGET, : self.n])
         state[WEIGHT, : self.n] = 1.0 if self.weights is None else self.weights[kept]
-        design = DenseDesign(self.table, self.centre, self.rows, state, Crew(self.d + 1, self.n_threads))
-        with np.errstate(invalid="ignore", over="ignore"):
-            moments = design.gram(design.sweep(moment_sums, design.p, 1.0), 1.0, with_targets=True)
-        self.reads.append(self.n)
-        self.check_spreads(np.sqrt(moments.diagonal()[: self.d] / moments[self.d, self.d]))
-        return moments
+        return DenseDesign(self.table, self.centre, self.rows, state, Crew(self.d + 1, self.n_threads))
 
     def moments_of(self, parts: Sequence["Observations"]) -> list[np.ndarray]:
         return [part.moments() for part in parts]
 
     def check_spreads(self, spreads: np.ndarray) -> None:
         """Refuse X unless the root mean squares of its columns are usable, or truly 0."""
-        for j in np.flatnonzero(spreads < SMALLEST_SPREAD).tolist():
+        is_small = spreads < SMALLEST_SPREAD
+        if not is_small.any() and spreads.max() <= LARGEST_SPREAD:
+            return
+        if isinstance(self.table, SparseTable):
+            is_small &= np.bincount(self.table.csr.indices, minlength=self.d) > 0
+        for j in np.flatnonzero(is_small).tolist():
             column = self.table.column(j)
             spreads[j] = np.ptp(np.append(column[self.rows] if self.rows.size else column, self.centre[j]))
         check_range(self.table, spreads)
 
+    def block_rows(self, width: int = 0) -> int:
+        """For `map_blocks`, with a function that makes `width` values of each row."""
+        return max(_LEAST_ROWS, _BLOCK_VALUES // max(self.d, width))
+
     def map_blocks(
-        self, function: Callable[[np.ndarray, np.ndarray, np.ndarray], Any], combine: Callable[[Any, Any], Any] = np.add
+        self, function: OnBlock, size: int = 0, combine: Callable[[Any, Any], Any] = np.add
     ) -> Iterator[Any]:
-        """`function(X − centre, y − y_centre, weights)` for each block of rows. It may overwrite the first.
+        """`function(X − centre, y − y_centre, weights)` for each block of `size` rows. It may overwrite the first.
 
         On a cluster both functions travel to the workers, which `combine` neighbouring results into one.
         """
-        size, (y, weights) = max(2 * self.d, _BLOCK_VALUES // self.d), self.targets()
+        size, (y, weights) = size or self.block_rows(), self.targets()
 
         def on_block(start: int) -> Any:
             block = slice(start, min(start + size, self.n))
@@ -131,4 +182,5 @@ class Observations:
             return function(X, y[block], weights[block])
 
         self.reads.append(self.n)
-        return map_in_order(on_block, range(0, self.n, size), self.n_threads)
+        with serial_blas(self.blas_dimension):
+            yield from map_in_order(on_block, range(0, self.n, size), self.n_threads)

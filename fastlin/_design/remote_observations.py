@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
-from .observations import Observations
+from .observations import Observations, OnBlock
 from .partitions import Kept, run_round
 from .remote import Shard
 from .threads import serial_blas
@@ -48,11 +49,14 @@ def _unless_none(combine: Callable[[Any, Any], Any], first: Any, second: Any) ->
     return second if first is None else first if second is None else combine(first, second)
 
 
-def _reduce_blocks(centring: Centring, function: Any, combine: Any, block: Any, shard: Shard, choice: _Choice) -> Any:
-    if (part := choice.of(_local(centring, block, shard))) is None:
-        return None
-    with serial_blas(part.blas_dimension):
-        return reduce(combine, part.map_blocks(function))
+def _on_part(centring: Centring, function: Any, block: Any, shard: Shard, choice: _Choice) -> Any:
+    part = choice.of(_local(centring, block, shard))
+    return None if part is None else function(part)
+
+
+def _reduce_blocks(function: OnBlock, size: int, combine: Any, part: Observations) -> Any:
+    with serial_blas(part.d):
+        return reduce(combine, part.map_blocks(function, size))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,8 +111,16 @@ class RemoteObservations(Observations):
             self.reads.append(int(row[-1]))
         return [part.known["moments"] for part in parts]
 
-    def map_blocks(self, function: Any, combine: Callable[[Any, Any], Any] = np.add) -> Iterator[Any]:
-        task = partial(_reduce_blocks, (self.intercept, self.centre, self.y_centre), function, combine)
+    def residual_sums(self, w: np.ndarray, level: float) -> np.ndarray:
+        return reduce(np.add, self._on_parts(methodcaller("residual_sums", w, level), np.add))
+
+    def map_blocks(
+        self, function: OnBlock, size: int = 0, combine: Callable[[Any, Any], Any] = np.add
+    ) -> Iterator[Any]:
+        return self._on_parts(partial(_reduce_blocks, function, size, combine), combine)
+
+    def _on_parts(self, function: Callable[[Observations], Any], combine: Callable[[Any, Any], Any]) -> Iterator[Any]:
+        task = partial(_on_part, (self.intercept, self.centre, self.y_centre), function)
         picked, is_inverted = self.choice
         count = picked.stop - picked.start if isinstance(picked, slice) else picked.size
         self.reads.append(self.n * (self.length - count if is_inverted else count) // self.length)

@@ -1,12 +1,17 @@
 """A wide X by its columns: Z = √(ℓ/S)·(X − mean), never formed whole unless it is asked for."""
 
+from functools import partial
+
 import numpy as np
 
+from .long_calls import interruptible
+from .memory import require_memory
 from .observations import Observations
 from .threads import map_in_order
 
 _CHUNKS = 4
 _SMALL = 1 << 20  # values of X that one thread multiplies sooner than two can start
+_VALUE_COST = 1000  # of copying and centring a value, in a matrix product's operations
 
 
 class WideColumns:
@@ -14,7 +19,12 @@ class WideColumns:
 
     def __init__(self, data: Observations) -> None:
         self.data, self.n, self.d = data, data.n, data.d
-        self._X = data.table.take(data.rows) if data.rows.size else data.table.matrix()
+        owner = data.table.owner
+        is_in_place = not data.rows.size and isinstance(owner, np.ndarray) and owner.dtype == float and owner.flags.forc
+        if not is_in_place:
+            self._require_copy(self.d)
+        read = partial(data.table.take, data.rows) if data.rows.size else data.table.matrix
+        self._X = read() if is_in_place else interruptible(_VALUE_COST * self.n * self.d, read)
         y, weights = data.targets()
         self.total = float(weights.sum())
         self._shares = weights / self.total
@@ -25,6 +35,9 @@ class WideColumns:
             self._rough_mean = self._product(self._shares[None])[0]
             if not (np.abs(self._rough_mean) < 1e90).all():
                 data.check_spreads(np.sqrt(self._shares @ self._centred(slice(None)) ** 2))
+
+    def _require_copy(self, columns: int) -> None:
+        require_memory(8 * self.n * columns, f"A float64 copy of {columns:,} columns of X", "Use fewer columns.")
 
     def _product(self, vectors: np.ndarray) -> np.ndarray:
         self.data.reads.append(self.n)
@@ -37,16 +50,16 @@ class WideColumns:
         return out
 
     def _centred(self, picked: np.ndarray | slice) -> np.ndarray:
-        X = (self._X[:, picked] if isinstance(picked, slice) else self._X.take(picked, axis=1)) - self.data.centre[
-            picked
-        ]
+        X = self._X[:, picked] - self.data.centre[picked]
         if self.data.intercept:
             X -= self._shares @ X
         return X
 
     def take(self, picked: np.ndarray | slice) -> np.ndarray:
         """Z[:, picked]"""
-        Z = self._centred(picked)
+        width = self.data.centre[picked].size
+        self._require_copy(width)
+        Z = interruptible(_VALUE_COST * self.n * width, self._centred, picked)
         Z *= self._roots[:, None]
         return Z
 
@@ -56,6 +69,10 @@ class WideColumns:
         if self.data.intercept:
             vectors -= vectors.sum(axis=1, keepdims=True) * self._shares
         return self._product(vectors)
+
+    def doubts(self, first_correlations: np.ndarray) -> np.ndarray:
+        """More than the rounding in each column's correlations. Those with z stand in for the columns' lengths."""
+        return 1e-11 * np.abs(first_correlations) + 1e-14 * np.abs(self._rough_mean) * float(self.z @ self.z) ** 0.5
 
     def means(self) -> tuple[np.ndarray, float]:
         """Of X and y, or 0 without an intercept."""

@@ -102,6 +102,27 @@ def scatter_moments(lines: Lines, first: int, stop: int, weights: np.ndarray, ou
 
 
 @kernel
+def outer_products(
+    lines: Lines, first: int, stop: int, weights: np.ndarray, targets: np.ndarray, out: np.ndarray
+) -> None:
+    """Add the lower triangle of the weighted Gram matrix of the rows [x, 1, target]."""
+    starts, places, values = lines
+    d = len(out) - 2
+    total = sums = squares = 0.0
+    for i in range(first, stop):
+        weight, target = weights[i], targets[i]
+        if weight != 0.0:
+            total, sums, squares = total + weight, sums + weight * target, squares + weight * target * target
+            for k in range(starts[i], starts[i + 1]):
+                place, term = places[k], weight * values[k]
+                out[d, place] += term
+                out[d + 1, place] += term * target
+                for earlier in range(starts[i], k + _ONE):
+                    out[place, places[earlier]] += term * values[earlier]
+    out[d, d], out[d + 1, d], out[d + 1, d + 1] = total, sums, squares
+
+
+@kernel
 def bend(
     lines: Lines, first: int, stop: int, weights: np.ndarray, vector: np.ndarray, shift: float, out: np.ndarray
 ) -> None:

@@ -1,4 +1,4 @@
-"""The active-set method for gᵀs + ½sᵀ(H + diag(ridge))s + Σ l1·|s − kink|, with lower ≤ s ≤ upper.
+"""The active-set method for gᵀs + ½sᵀHs + Σ l1·|s − kink| + ½·ridge·(s − kink)², with lower ≤ s ≤ upper.
 
 A variable is either held at a kink or a bound, or free on one side of its kink. RᵀR is the curvature of the free
 ones, with R upper triangular and exactly 0 elsewhere. Every array has a spare strip at its end.
@@ -9,40 +9,19 @@ import math
 import numpy as np
 
 from .jit import helper, inlined, kernel
-from .simd import STRIP, load, splat, store, total
+from .simd import STRIP, load, store
+from .triangular import add_row, dot, factorise, solve_factored, solve_transposed
 
 # The rows of `terms`, by variable. SIDE is ±1 for a free variable and 0 for a held one; SLOPE is g + Hs.
 LINEAR, RIDGE, L1, KINK, LOWER, UPPER, ROOT, STEP, SIDE, SLOPE, PULL = range(11)
+LIFT = 11  # added to the curvature in R alone: it damps the steps, and leaves the solution as it is
 # And by place among the free variables.
-WANTED, MOVE = range(11, 13)
-TERMS = 13
+WANTED, MOVE = range(12, 14)
+TERMS = 14
 
 ROUNDING = 2e-15  # of the terms that make up a slope
-
-
-@helper
-def _dot(left: np.ndarray, i: int, right: np.ndarray, j: int, start: int, stop: int) -> float:
-    running = splat(0.0)
-    for at in range(start - start % STRIP, stop, STRIP):
-        running += load(left, i, at) * load(right, j, at)
-    return total(running)
-
-
-@helper
-def _add_row(out: np.ndarray, i: int, factor: float, rows: np.ndarray, j: int, start: int, stop: int) -> None:
-    for at in range(start - start % STRIP, stop, STRIP):
-        store(out, i, at, load(out, i, at) + factor * load(rows, j, at))
-
-
-@helper
-def _solve_transposed(factor: np.ndarray, count: int, terms: np.ndarray) -> None:
-    """MOVE ← R⁻ᵀ·MOVE, and 0 past the free variables."""
-    for i in range(count):
-        if terms[MOVE, i] != 0.0:
-            value = terms[MOVE, i] / factor[i, i]
-            _add_row(terms, MOVE, -value, factor, i, i, count)
-            terms[MOVE, i] = value
-    store(terms, MOVE, count, splat(0.0))
+_MOST_ENTRIES = 200  # in one sweep
+_SWEEP_WORK = 1 << 28  # entries of R that a sweep may read before it returns to Python, which can answer Ctrl-C
 
 
 @inlined
@@ -64,15 +43,16 @@ def _hold(factor: np.ndarray, free: np.ndarray, count: int, place: int, terms: n
 
 
 @helper
-def _settle(factor: np.ndarray, free: np.ndarray, count: int, terms: np.ndarray) -> int:
-    """Change the free variables' slopes by WANTED, holding any that meets a kink or a bound. Return how many stay."""
-    while count > 0:
+def _settle(factor: np.ndarray, free: np.ndarray, count: int, terms: np.ndarray, allowance: int) -> tuple[int, int]:
+    """Change the free variables' slopes by WANTED, holding any that meets a kink or a bound.
+
+    Return how many stay, and what is left of the allowance of work.
+    """
+    while count > 0 and allowance > 0:
+        allowance -= count * count
         for i in range(count):
             terms[MOVE, i] = terms[WANTED, i]
-        _solve_transposed(factor, count, terms)
-        for i in range(count - 1, -1, -1):
-            value, terms[MOVE, i] = terms[MOVE, i], 0.0
-            terms[MOVE, i] = (value - _dot(factor, i, terms, MOVE, i, count)) / factor[i, i]
+        solve_factored(factor, count, terms, MOVE)
         length, blocker, wall = 1.0, -1, 0.0
         for i in range(count):
             j, move = free[i], terms[MOVE, i]
@@ -89,15 +69,15 @@ def _settle(factor: np.ndarray, free: np.ndarray, count: int, terms: np.ndarray)
         terms[STEP, free[blocker]] = wall
         _hold(factor, free, count, blocker, terms)
         count -= 1
-    return count
+    return count, allowance
 
 
 @helper
-def _pull(terms: np.ndarray, j: int, size: float) -> float:
+def pull_on(terms: np.ndarray, j: int, size: float) -> float:
     """Minus the objective's slope in the direction in which variable j can descend, or 0 if that is rounding."""
     s, l1, kink = terms[STEP, j], terms[L1, j], terms[KINK, j]
-    slope = terms[SLOPE, j] + terms[RIDGE, j] * s
-    noise = ROUNDING * (abs(terms[LINEAR, j]) + terms[ROOT, j] * size + terms[RIDGE, j] * abs(s))
+    slope = terms[SLOPE, j] + terms[RIDGE, j] * (s - kink)
+    noise = ROUNDING * (abs(terms[LINEAR, j]) + terms[ROOT, j] * size + terms[RIDGE, j] * abs(s - kink))
     rising, falling = slope + (l1 if s >= kink else -l1), slope + (l1 if s > kink else -l1)
     if rising < -noise and s < terms[UPPER, j]:
         return -rising
@@ -114,7 +94,7 @@ def find_slopes(hessian: np.ndarray, m: int, terms: np.ndarray) -> float:
         terms[SLOPE, j] = terms[LINEAR, j]
     for j in range(m):
         if terms[STEP, j] != 0.0:
-            _add_row(terms, SLOPE, terms[STEP, j], hessian, j, 0, m)
+            add_row(terms, SLOPE, terms[STEP, j], hessian, j, 0, m)
             size += terms[ROOT, j] * abs(terms[STEP, j])
     return size
 
@@ -129,40 +109,58 @@ def improve(
     """
     is_optimal = True
     for j in range(m):
-        pull = _pull(terms, j, size)
+        pull = pull_on(terms, j, size)
         is_optimal &= pull == 0.0
         terms[PULL, j] = pull * pull / (terms[ROOT, j] ** 2 + terms[RIDGE, j] + 1e-300) * (terms[SIDE, j] == 0.0)
     if is_optimal:
         return -1
     for i in range(count):
         j = free[i]
-        terms[WANTED, i] = -(terms[SLOPE, j] + terms[RIDGE, j] * terms[STEP, j] + terms[SIDE, j] * terms[L1, j])
-    count = _settle(factor, free, count, terms)
+        offset = terms[STEP, j] - terms[KINK, j]
+        terms[WANTED, i] = -(terms[SLOPE, j] + terms[RIDGE, j] * offset + terms[SIDE, j] * terms[L1, j])
+    count, allowance = _settle(factor, free, count, terms, np.intp(_SWEEP_WORK))
 
     waiting = free.size  # the candidates queue at the far end of `free`
     for j in range(m):
         if terms[PULL, j] > 0.0:
             waiting -= 1
             free[waiting] = j
-    for first in range(waiting, min(free.size, waiting + 200)):
+    for first in range(waiting, min(free.size, waiting + _MOST_ENTRIES)):
+        if allowance <= 0:
+            break
         for other in range(first + 1, free.size):
             if terms[PULL, free[other]] > terms[PULL, free[first]]:
                 free[first], free[other] = free[other], free[first]
         j = free[first]
-        terms[SLOPE, j] = terms[LINEAR, j] + _dot(hessian, j, terms, STEP, 0, m)
-        pull = _pull(terms, j, size)
+        terms[SLOPE, j] = terms[LINEAR, j] + dot(hessian, j, terms, STEP, 0, m)
+        pull = pull_on(terms, j, size)
         if pull == 0.0:
             continue
         for i in range(count):
             terms[MOVE, i], terms[WANTED, i] = hessian[j, free[i]], 0.0
-        _solve_transposed(factor, count, terms)
-        curvature = hessian[j, j] + terms[RIDGE, j]
-        # A column that the free ones span gets a sliver of curvature, and so trades places with one of them.
-        pivot = max(curvature - _dot(terms, MOVE, terms, MOVE, 0, count), 5 * ROUNDING * curvature, 1e-300)
+        solve_transposed(factor, count, terms, MOVE)
+        curvature = hessian[j, j] + terms[RIDGE, j] + terms[LIFT, j]
+        # A column that the free ones span gets a sliver of curvature, no thinner than the rounding that shows in it,
+        # and so trades places with one of them.
+        pivot = max(abs(curvature - dot(terms, MOVE, terms, MOVE, 0, count)), 5 * ROUNDING * curvature, 1e-300)
         for i in range(count):
             factor[i, count] = terms[MOVE, i]
         factor[count, count], free[count], terms[WANTED, count] = math.sqrt(pivot), j, pull
         offset = terms[STEP, j] - terms[KINK, j]
         terms[SIDE, j] = 1.0 if offset > 0 or (offset == 0 and pull > 0) else -1.0
-        count = _settle(factor, free, count + 1, terms)
+        count, allowance = _settle(factor, free, count + 1, terms, allowance)
     return count
+
+
+@kernel
+def refactor(hessian: np.ndarray, terms: np.ndarray, factor: np.ndarray, free: np.ndarray, count: int) -> bool:
+    """Bring R up to date with RIDGE. It is of no use unless this returns True."""
+    for i in range(count):
+        for k in range(i, count):
+            factor[i, k] = hessian[free[i], free[k]]
+        factor[i, i] += terms[RIDGE, free[i]] + terms[LIFT, free[i]]
+    factorise(factor, count)
+    is_sound = True
+    for i in range(count):
+        is_sound &= factor[i, i] ** 2 <= 2 * (hessian[free[i], free[i]] + terms[RIDGE, free[i]])  # else it was lost
+    return is_sound

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._design.dense import ALL_ROWS
+from .._design.memory import require_memory
 from .._design.observations import Observations
 from .._design.threads import serial_blas, thread_count
-from .._solvers import ridge
 from .._solvers.evidence import best_variances
+from .._solvers.reduction import reduced
+from .._solvers.spectrum import Spectrum
 from .base import LinearRegressor, by_partition, fitted_table
 from .checks import check_limits, is_number, require
 from .large import refuse_large
@@ -56,8 +58,8 @@ class BayesianRidge(LinearRegressor):
             require(name, value, value is None or is_number(value, 1e-150, 1e150), "None or a finite number above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         refuse_large(data.table, data.n, "the posterior", "Ridge and RidgeCV(cv=5) give its mean for any number.")
-        with serial_blas(data.blas_dimension):
-            spectrum = ridge.Spectrum.of(ridge.reduced(data))
+        with serial_blas(data.d):
+            spectrum = Spectrum.of(reduced(data))
             total = spectrum.problem.total
             if self.noise_variance is None and total - data.intercept < 1e-9:
                 raise ValueError(
@@ -76,6 +78,7 @@ class BayesianRidge(LinearRegressor):
     @property
     def sigma_(self) -> np.ndarray:
         rank, d = self.axes_.shape
+        require_memory(4 * 8 * d**2, f"The covariance of {d:,} coefficients", "predict(return_std=True) needs none.")
         unseen = self.prior_variance_ * (np.eye(d) - self.axes_.T @ self.axes_) if rank < d else 0.0
         return self.axes_.T * self.axis_variances_ @ self.axes_ + unseen
 
@@ -95,6 +98,5 @@ class BayesianRidge(LinearRegressor):
 
         table, threads = fitted_table(self, X), thread_count(self.n_jobs)
         data = Observations(table, ALL_ROWS, np.zeros(table.n), None, True, self.feature_mean_, 0.0, threads)
-        with serial_blas(data.blas_dimension):
-            spread = np.concatenate(list(data.map_blocks(variances)))
+        spread = np.concatenate(list(data.map_blocks(variances)))
         return np.sqrt(spread + self.level_variance_ + self.noise_variance_)

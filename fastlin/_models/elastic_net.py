@@ -32,10 +32,7 @@ class ElasticNetModel(LinearRegressor):
 
     def _fit_at(self, data: Observations, path: Path, net: Net, alpha: float) -> Fit:
         (point,) = path.points(np.array([alpha]))
-        intercept, result = (
-            path.y_mean - float(path.x_mean @ point.coef),
-            point_result(point, path, net, self.tol, data.accesses),
-        )
+        intercept, result = path.y_mean - float(path.x_mean @ point.coef), point_result(point, path, net, data.accesses)
         return Fit(point.coef, intercept, result, max(point.iterations, 1), path.x_std())
 
 
@@ -77,7 +74,7 @@ class ElasticNet(ElasticNetModel):
         """A sample weight of k counts as k copies of the row."""
         alpha, data = check_alpha(self.alpha), self._observe(X, y, sample_weight)
         net = self._net(self.l1_ratio, data.d)
-        with serial_blas(data.blas_dimension):
+        with serial_blas(data.d):
             if (solved := as_ridge(data, net, alpha)) is not None:
                 (coef, intercept, *objectives, x_std), factor = solved
                 objective, bound, constant = (factor * value for value in objectives)

@@ -4,16 +4,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
-from .._design.observations import Observations
 from .._design.threads import serial_blas
-from .._solvers.elastic_net import Net
+from .._problem.result import Result
+from .._solvers.elastic_net import Net, TallPath
 from .base import warn_unless_optimal
 from .checks import check_numbers, require
 from .elastic_net import ElasticNetModel
-from .folds import Folds
-from .paths import alpha_grid, open_path, stack_coefs, worst_result
+from .folds import Fold, Folds
+from .paths import alpha_grid, open_path, progress_bar, require_room, trace
 
 
 class ElasticNetCV(ElasticNetModel):
@@ -77,7 +76,7 @@ class ElasticNetCV(ElasticNetModel):
             grids = np.array(
                 [alpha_grid(open_path(data, net, folds.known), net, self.alphas, self.eps) for net in nets]
             )
-            errors = self._errors(data, folds, nets, grids)
+            errors = self._errors(folds, nets, grids)
             means = errors.mean(axis=2)
             ratio, best = np.unravel_index(means.argmin(), means.shape)
             if self.rule == "1se":
@@ -90,21 +89,23 @@ class ElasticNetCV(ElasticNetModel):
         self.alphas_, self.mse_path_ = (grids, errors) if len(nets) > 1 else (grids[0], errors[0])
         return self._keep(X, fit)
 
-    def _errors(self, data: Observations, folds: Folds, nets: list[Net], grids: np.ndarray) -> np.ndarray:
+    def _errors(self, folds: Folds, nets: list[Net], grids: np.ndarray) -> np.ndarray:
         """By l1_ratio, alpha and fold."""
-        errors, results = np.empty((*grids.shape, len(folds))), []
-        with tqdm(total=errors.size, unit="fit", disable=not self.verbose) as bar:
-            for k, fold in enumerate(folds):
-                for ratio, (net, grid) in enumerate(zip(nets, grids, strict=True)):
-                    path, points = open_path(fold.train or data, net, fold.known), []
-                    for point in path.points(grid):
-                        points.append(point)
-                        bar.update()
-                    coefs = stack_coefs(points)
-                    errors[ratio, :, k] = fold.errors(coefs, path.y_mean - coefs @ path.x_mean)
-                    results.append(worst_result(points, path, net, self.tol))
-        warn_unless_optimal(max(results, key=lambda result: result.gap), self.tol, stacklevel=4)
-        return errors
+        require_room(grids.size, len(folds))
+
+        def score(fold: Fold) -> list[tuple[np.ndarray, Result]]:
+            outcomes = []
+            for net, grid in zip(nets, grids, strict=True):
+                path = open_path(fold.train(), net) if fold.known is None else TallPath(fold.known, net, fold.train)
+                coefs, _, _, worst = trace(path, net, grid, advance)
+                outcomes.append((fold.errors(coefs, path.y_mean - coefs @ path.x_mean), worst))
+            return outcomes
+
+        with progress_bar(self.verbose, grids.size * len(folds), "fit") as advance:
+            outcomes = list(folds.map(score))
+        worst = max((result for fold in outcomes for _, result in fold), key=lambda result: result.gap)
+        warn_unless_optimal(worst, self.tol, stacklevel=4)
+        return np.stack([[errors for errors, _ in fold] for fold in outcomes], axis=2)
 
 
 class LassoCV(ElasticNetCV):

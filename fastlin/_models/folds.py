@@ -1,24 +1,30 @@
 """Cross-validation splits of a least-squares problem. Folds that partition tall rows share one read of X."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from .._design.long_calls import product
+from .._design.memory import require_memory
 from .._design.observations import Observations
 from .._design.operator import Operator
 from .._design.sparse_table import compress
+from .._design.threads import map_in_order
 from .._problem.squares import Covariances, mean_squared_errors
 from .checks import require
 from .large import needs_operator
 
 _KEPT_VALUES = 1 << 25  # in the folds' moments, which are all held at once where they partition the rows
+_THREADED_COLUMNS = 60
+_FEW_COLUMNS = 400  # whose Gram matrix costs less than the search for a working set
 
 
 class Fold(NamedTuple):
-    train: Observations | None  # None where `known` tells all about it
+    train: Callable[[], Observations]  # seldom needed where `known` is there
     known: Covariances | None
     test: Observations
     test_moments: np.ndarray | None
@@ -33,13 +39,16 @@ class Fold(NamedTuple):
             residuals = (X.times(w) + (b - test.y_centre) - y for w, b in zip(coefs, intercepts, strict=True))
             return np.array([np.average(r * r, weights=weights) for r in residuals])
         central_scores = intercepts + coefs @ test.centre - test.y_centre
-        sums = test.map_blocks(lambda X, y, weights: weights @ (X @ coefs.T + central_scores - y[:, None]) ** 2)
-        return np.sum(list(sums), axis=0) / test.total_weight()
+        sums = test.map_blocks(
+            lambda X, y, weights: weights @ (product(X, coefs.T) + central_scores - y[:, None]) ** 2,
+            test.block_rows(len(coefs)),
+        )
+        return reduce(np.add, sums) / test.total_weight()
 
 
 def is_tall(data: Observations) -> bool:
     """Whether a d × d Gram matrix is the cheapest form of X."""
-    return (data.d < data.n or data.d <= 100) and not needs_operator(data)
+    return (data.d < data.n or data.d <= _FEW_COLUMNS) and not needs_operator(data)
 
 
 def _counting(part: Observations | None, role: str) -> Observations:
@@ -69,33 +78,46 @@ class Folds:
         if is_tall(data):
             if is_partition and len(self) * data.d**2 <= _KEPT_VALUES:
                 self._moments = data.moments_of(self._tests)
-            self.known = Covariances.of(data, data.moments() if self._moments is None else np.sum(self._moments, 0))
+            self.known = Covariances.of(
+                data, data.moments() if self._moments is None else reduce(np.add, self._moments)
+            )
 
     @staticmethod
     def _read(splits: Any, n: int) -> tuple[list[Any], bool]:
         """The splits, with None for training rows that are all the others, and whether they partition the rows."""
-        kept, times_tested = [], np.zeros(n, dtype=np.int64)
+        kept, held, times_tested = [], 0, np.zeros(n, dtype=np.int64)
         for pair in splits:
             train, test = (np.arange(n)[side] for side in pair)  # which also takes masks, and checks the range
             counts = np.bincount(test, minlength=n)
             times_tested += counts
             kept.append((None if (counts + np.bincount(train, minlength=n) == 1).all() else train, test))
+            held += sum(rows.nbytes for rows in kept[-1] if rows is not None)
+            require_memory(held, f"A list of over {len(kept):,} splits", "Use fewer splits.")
         require("cv", kept, bool(kept), "at least one split")
         return kept, bool((times_tested == 1).all()) and all(train is None for train, _ in kept) and len(kept) > 1
 
     def __len__(self) -> int:
         return len(self._splits)
 
-    def train(self, k: int) -> Observations:
+    def _train(self, k: int) -> Observations:
         train, test = self._splits[k]
         return _counting(self._data.without(test) if train is None else self._data.part(train), "training")
 
     def __iter__(self) -> Iterator[Fold]:
-        for k, test in enumerate(self._tests):
-            if self._moments is not None:
-                # A sum of the others, not a difference, so that a column constant in them stays exactly so.
-                others = np.sum(self._moments[:k] + self._moments[k + 1 :], axis=0)
-                yield Fold(None, Covariances.of(self._data, others), test, self._moments[k])
-            else:
-                train = self.train(k)
-                yield Fold(train, Covariances.of(train, train.moments()) if is_tall(train) else None, test, None)
+        return map(self._fold, range(len(self)))
+
+    def _fold(self, k: int) -> Fold:
+        test, train = self._tests[k], cache(partial(self._train, k))
+        if self._moments is None:
+            return Fold(train, Covariances.of(train(), train().moments()) if is_tall(train()) else None, test, None)
+        # A sum of the others, not a difference, so that a column constant in them stays exactly so.
+        others = np.zeros(self._moments[k].shape)
+        for moments in self._moments[:k] + self._moments[k + 1 :]:
+            others += moments
+        return Fold(train, Covariances.of(self._data, others), test, self._moments[k])
+
+    def map(self, function: Callable[[Fold], Any]) -> Iterator[Any]:
+        """Folds run side by side where each is mostly kernels, yet short enough to outlast no Ctrl-C."""
+        data = self._data
+        is_shared = self._moments is not None and _THREADED_COLUMNS <= data.d <= _FEW_COLUMNS
+        return map_in_order(lambda k: function(self._fold(k)), range(len(self)), data.n_threads if is_shared else 1)

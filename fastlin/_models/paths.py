@@ -1,8 +1,9 @@
 """Elastic-net paths, and the identity that turns an elastic net into a lasso."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,7 @@ from scipy import sparse
 from tqdm.auto import tqdm
 
 from .._design.dense import ALL_ROWS
+from .._design.memory import require_memory
 from .._design.observations import Observations
 from .._design.sparse_table import SparseTable
 from .._design.table import as_table
@@ -20,7 +22,8 @@ from .._problem.result import Result, direct_result
 from .._problem.squares import Covariances
 from .._solvers import ridge
 from .._solvers.elastic_net import Net, Point, TallPath
-from .._solvers.large import LargePath
+from .._solvers.large_path import LargePath
+from .._solvers.reduction import Solution
 from .._solvers.wide_net import WidePath
 from .base import warn_unless_optimal
 from .checks import (
@@ -38,6 +41,29 @@ from .training import observe
 
 Path = TallPath | WidePath | LargePath
 
+_PATH_COPIES = 3  # of the coefficients, while they are scored
+_POINT_BYTES = 4096  # for each alpha: its record, and its residuals on a block of rows
+
+
+def require_room(count: int, d: int) -> None:
+    copies = _PATH_COPIES if d <= MAX_DIMENSION else 1
+    require_memory(count * (8 * copies * d + _POINT_BYTES), f"A path of {count:,} alphas", "Use fewer alphas.")
+
+
+@contextmanager
+def progress_bar(verbose: bool, total: int, unit: str) -> Iterator[Callable[[int], object]]:
+    """Give the function that advances it. Even a disabled bar would slow a small fit."""
+    if not verbose:
+        yield lambda count: None
+        return
+    with tqdm(total=total, unit=unit) as bar:
+
+        def advance(count: int) -> None:
+            with bar.get_lock():
+                bar.update(count)
+
+        yield advance
+
 
 def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, tol: float, d: int) -> Net:
     check_l1_ratio(l1_ratio)
@@ -52,11 +78,12 @@ def open_path(data: Observations, net: Net, known: Covariances | None = None) ->
         return LargePath(data, net)
     if known is None and not is_tall(data):
         return WidePath(WideColumns(data), net)
-    return TallPath(known or Covariances.of(data, data.moments()), net)
+    return TallPath(known or Covariances.of(data, data.moments()), net, lambda: data)
 
 
 def alpha_grid(path: Path, net: Net, alphas: Any, eps: Any) -> np.ndarray:
     """The given alphas, largest first; or that many, from the first at which a coefficient moves to eps of it."""
+    require_room(int(alphas) if isinstance(alphas, Integral) else np.size(alphas), net.factors.size)
     if not isinstance(alphas, Integral):
         return np.sort(check_numbers("alphas", alphas))[::-1]
     require("alphas", alphas, int(alphas) > 0, "a count above 0, or the values themselves")
@@ -66,29 +93,32 @@ def alpha_grid(path: Path, net: Net, alphas: Any, eps: Any) -> np.ndarray:
     return first * float(eps) ** np.linspace(0, 1, int(alphas))
 
 
-def point_result(point: Point, path: Path, net: Net, tol: float, accesses: float) -> Result:
-    return direct_result(point.objective, point.bound, path.yy / 2, tol, accesses, point.iterations >= net.max_iter)
+def point_result(point: Point, path: Path, net: Net, accesses: float) -> Result:
+    is_exhausted = point.iterations >= net.max_iter
+    return direct_result(point.objective, point.bound, path.yy / 2, net.tol, accesses, is_exhausted)
 
 
-def worst_result(points: list[Point], path: Path, net: Net, tol: float) -> Result:
-    worst = max(points, key=lambda point: (point.objective - point.bound) / (max(point.objective, 5e-7 * path.yy) or 1))
-    return point_result(worst, path, net, tol, 0.0)
+class Trace(NamedTuple):
+    """A solved path."""
+
+    coefs: np.ndarray  # a row for each alpha
+    gaps: np.ndarray
+    iterations: list[int]
+    worst: Result
 
 
-def stack_coefs(points: list[Point]) -> np.ndarray:
-    """A row for each point. Zeros are never written, so a million idle columns take no memory."""
-    if points[0].coef.size <= MAX_DIMENSION:
-        return np.array([point.coef for point in points])
-    coefs = np.zeros((len(points), points[0].coef.size))
-    for row, point in zip(coefs, points, strict=True):
-        support = np.flatnonzero(point.coef != 0)
-        row[support] = point.coef[support]
-    return coefs
-
-
-def _path_points(path: Path, alphas: np.ndarray, verbose: bool) -> Iterator[Point]:
-    points = path.points(alphas)
-    return iter(tqdm(points, total=alphas.size, unit="alpha")) if verbose else points
+def trace(path: Path, net: Net, alphas: np.ndarray, advance: Callable[[int], object]) -> Trace:
+    coefs, records = np.zeros((alphas.size, net.factors.size)), []
+    for row, (coef, *record) in zip(coefs, path.points(alphas), strict=True):
+        # Zeros are never written, so a million idle columns take no memory.
+        used = slice(None) if row.size <= MAX_DIMENSION else np.flatnonzero(coef != 0)
+        row[used] = coef[used]
+        records.append(record)
+        advance(1)
+    objectives, bounds, iterations = np.array(records).T
+    k = int(((objectives - bounds) / (net.allowed_gap(objectives, path.yy) + 1e-300)).argmax())
+    worst = point_result(Point._make([coefs[k], *records[k]]), path, net, 0.0)
+    return Trace(coefs, objectives - bounds, iterations.astype(int).tolist(), worst)
 
 
 def enet_path(
@@ -117,13 +147,13 @@ def enet_path(
     check_limits(fit_intercept, tol, max_iter)
     data = observe(X, y, sample_weight, fit_intercept, n_jobs)
     net = check_net(l1_ratio, penalty_factor, positive, max_iter, tol, data.d)
-    with serial_blas(data.d):
+    with serial_blas(data.blas_dimension):
         path = open_path(data, net)
         grid = alpha_grid(path, net, alphas, eps)
-        points = list(_path_points(path, grid, verbose))
-    warn_unless_optimal(worst_result(points, path, net, tol), tol)
-    coefs, gaps = stack_coefs(points).T, np.array([p.objective - p.bound for p in points])
-    return (grid, coefs, gaps, [p.iterations for p in points]) if return_n_iter else (grid, coefs, gaps)
+        with progress_bar(verbose, grid.size, "alpha") as advance:
+            coefs, gaps, iterations, worst = trace(path, net, grid, advance)
+    warn_unless_optimal(worst, tol)
+    return (grid, coefs.T, gaps, iterations) if return_n_iter else (grid, coefs.T, gaps)
 
 
 def lasso_path(X: Any, y: ArrayLike, **options: Any) -> tuple[Any, ...]:
@@ -142,13 +172,14 @@ def augment_to_lasso(X: Any, y: ArrayLike, l2: float) -> tuple[np.ndarray, np.nd
     (n, d), y = table.shape, numeric_target(check_target(y, table.n), ALL_ROWS)
     if isinstance(table, SparseTable):
         return sparse.vstack([table.csr, l2**0.5 * sparse.eye_array(d)], format="csr"), np.append(y, np.zeros(d))
+    require_memory(8 * (2 * n + d) * d, f"X stacked on a {d:,} × {d:,} matrix", "Pass a sparse X, or use ElasticNet.")
     stacked = np.zeros((n + d, d))
     stacked[:n] = table.matrix()
     np.fill_diagonal(stacked[n:], l2**0.5)
     return stacked, np.append(y, np.zeros(d))
 
 
-def as_ridge(data: Observations, net: Net, alpha: float) -> tuple[ridge.Solution, float] | None:
+def as_ridge(data: Observations, net: Net, alpha: float) -> tuple[Solution, float] | None:
     """Where the problem is a ridge regression: its solution, and the factor between the two objectives."""
     if net.positive or not (alpha == 0 or (net.l1_ratio == 0 and (net.factors == 1).all())):
         return None

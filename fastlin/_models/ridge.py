@@ -4,26 +4,28 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm.auto import tqdm
 
 from .._design.observations import Observations
 from .._design.threads import serial_blas
 from .._problem.result import direct_result
 from .._solvers import ridge
 from .._solvers.elastic_net import Net
-from .._solvers.large import LargePath
-from .._solvers.leave_one_out import leave_one_out_errors
+from .._solvers.large_path import LargePath
+from .._solvers.leave_one_out import leave_one_out
+from .._solvers.reduction import Solution, from_covariances, reduced
+from .._solvers.spectrum import Spectrum
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, require
 from .fitting import Fit
 from .folds import Fold, Folds
 from .large import needs_operator, refuse_large
+from .paths import progress_bar, require_room
 from .training import observe
 
 _MOST_STEPS = 200  # of conjugate gradients, each with hundreds of products
 
 
-def ridge_fit(solution: ridge.Solution, data: Observations, tol: float) -> Fit:
+def ridge_fit(solution: Solution, data: Observations, tol: float) -> Fit:
     result = direct_result(solution.objective, solution.bound, solution.constant_objective, tol, data.accesses)
     return Fit(solution.coef, solution.intercept, result, 1, solution.x_std)
 
@@ -59,7 +61,7 @@ class Ridge(LinearRegressor):
         """A sample weight of k counts as k copies of the row."""
         check_limits(self.fit_intercept, self.tol)
         alpha, data = check_alpha(self.alpha), observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
-        with serial_blas(data.blas_dimension):
+        with serial_blas(data.d):
             if needs_operator(data, alpha):
                 fit = _large_fit(data, alpha, self.tol)
             else:
@@ -108,48 +110,49 @@ class RidgeCV(LinearRegressor):
         alphas = check_numbers("alphas", self.alphas, "finite numbers above 0")
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        require_room(alphas.size, data.d)
         with serial_blas(data.blas_dimension):
-            spectrum: ridge.Spectrum | None
             if self.cv is None:
-                spectrum, scores = self._leave_one_out(data, alphas)
+                scores, fit = self._leave_one_out(data, alphas)
             else:
-                spectrum, scores = self._by_folds(data, Folds(data, self.cv, X, groups), alphas)
-            best = int(scores.argmax())
-            if spectrum is None:
-                fit = _large_fit(data, float(alphas[best]), self.tol)
-            else:
-                fit = ridge_fit(spectrum.solution(alphas[best]), data, self.tol)
-        self.alpha_, self.best_score_, self.cv_scores_ = float(alphas[best]), float(scores[best]), scores
+                scores, fit = self._by_folds(data, Folds(data, self.cv, X, groups), alphas)
+        self.alpha_, self.best_score_, self.cv_scores_ = float(alphas[scores.argmax()]), float(scores.max()), scores
         return self._keep(X, fit)
 
-    def _leave_one_out(self, data: Observations, alphas: np.ndarray) -> tuple[ridge.Spectrum, np.ndarray]:
+    def _leave_one_out(self, data: Observations, alphas: np.ndarray) -> tuple[np.ndarray, Fit]:
         if data.n < 2:
             raise ValueError("Leave-one-out needs two rows, but there is only 1 sample.")
         refuse_large(data.table, data.n, "leave-one-out", "Give a number of folds, such as cv=5.")
-        with tqdm(total=data.n, unit="row", disable=not self.verbose) as bar:
-            spectrum = ridge.Spectrum.of(ridge.reduced(data))
-            return spectrum, -leave_one_out_errors(data, spectrum, alphas, bar)
+        with progress_bar(self.verbose, data.n, "row") as advance:
+            errors, best = leave_one_out(data, alphas, advance)
+        return -errors, ridge_fit(best, data, self.tol)
 
-    def _by_folds(
-        self, data: Observations, folds: Folds, alphas: np.ndarray
-    ) -> tuple[ridge.Spectrum | None, np.ndarray]:
-        """The spectrum is None where X is too large for one."""
-        scores = np.zeros(alphas.size)
-        for k, fold in enumerate(tqdm(folds, unit="fold", disable=not self.verbose)):
-            errors, variance = fold.errors(*self._fold_models(folds, k, fold, alphas)), fold.test.target_variance()
-            scores += (1 - errors / variance if variance else errors == 0) / len(folds)
+    def _by_folds(self, data: Observations, folds: Folds, alphas: np.ndarray) -> tuple[np.ndarray, Fit]:
+        scores, is_large = np.zeros(alphas.size), needs_operator(data)
+        with progress_bar(self.verbose, len(folds), "fold") as advance:
+            for fold in folds:
+                models = self._large_models(fold.train(), alphas) if is_large else _models(fold, alphas)
+                errors, variance = fold.errors(*models), fold.test.target_variance()
+                scores += (1 - errors / variance if variance else errors == 0) / len(folds)
+                advance(1)
         if not scores.any():  # no fold's y varies, so R² cannot choose
             require("cv", self.cv, not data.target_variance(), "folds in which y varies, or None for leave-one-out")
-        return None if needs_operator(data) else ridge.Spectrum.of(ridge.reduced(data, folds.known)), scores
+        alpha = float(alphas[scores.argmax()])
+        if is_large:
+            return scores, _large_fit(data, alpha, self.tol)
+        return scores, ridge_fit(ridge.solve(data, alpha, folds.known), data, self.tol)
 
-    def _fold_models(self, folds: Folds, k: int, fold: Fold, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if fold.train is not None and needs_operator(fold.train):
-            # A score is only as exact as the coefficients, which have half the digits of the gap.
-            path, order = _large_path(fold.train, max(self.tol**2, 1e-13)), np.argsort(-alphas)
-            coefs = np.empty((alphas.size, fold.train.d))
-            for at, point in zip(order, path.points(alphas[order] / fold.train.total_weight()), strict=True):
-                coefs[at] = point.coef
-            return coefs, path.y_mean - coefs @ path.x_mean
-        problem = ridge.from_covariances(fold.known) or ridge.reduced(fold.train or folds.train(k), fold.known)
-        coefs = ridge.Spectrum.of(problem).coefs(alphas)
-        return coefs, problem.y_mean - coefs @ problem.x_mean
+    def _large_models(self, train: Observations, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # A score is only as exact as the coefficients, which have half the digits of the gap.
+        path, order = _large_path(train, max(self.tol**2, 1e-13)), np.argsort(-alphas)
+        coefs = np.empty((alphas.size, train.d))
+        for at, point in zip(order, path.points(alphas[order] / train.total_weight()), strict=True):
+            coefs[at] = point.coef
+        return coefs, path.y_mean - coefs @ path.x_mean
+
+
+def _models(fold: Fold, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A row of coefficients and an intercept for each alpha."""
+    problem = from_covariances(fold.known) or reduced(fold.train(), fold.known)
+    coefs = Spectrum.of(problem).coefs(alphas)
+    return coefs, problem.y_mean - coefs @ problem.x_mean

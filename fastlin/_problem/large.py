@@ -13,6 +13,8 @@ from .._design.operator import Operator
 from .result import Progress
 from .row_losses import Loss
 
+_ROUNDING = 2e-15  # of the terms that make up a pull
+
 Strength = float | np.ndarray  # one for all columns, or one for each
 
 
@@ -31,8 +33,10 @@ class LargeProblem(NamedTuple):
     l1: Strength
     ridge: Strength
     positive: bool = False
-    # Takes out of dual values all that would pull an unpenalised column, if there is any.
-    without_free_pulls: Callable[[np.ndarray], np.ndarray] | None = None
+    # Given w, takes out of dual values all that would pull an unpenalised column that is free to move.
+    without_free_pulls: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+    # The columns of X that were centred, and their means. Models are offered for the columns as they were.
+    shifts: tuple[np.ndarray, np.ndarray] = (np.zeros(0, dtype=int), np.zeros(0))
 
     def strengths(self, picked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """l1 and ridge, for some columns."""
@@ -48,8 +52,6 @@ class LargeProblem(NamedTuple):
 
     def balanced(self, duals: np.ndarray) -> np.ndarray:
         """Σℓa = 0, by shrinking the heavier sign: every loss's box holds 0."""
-        if self.without_free_pulls is not None:
-            return self.without_free_pulls(duals)
         if not self.intercept:
             return duals
         ups = np.maximum(duals, 0.0)
@@ -59,26 +61,46 @@ class LargeProblem(NamedTuple):
             return duals
         return ups * (down / up) + downs if up > down else ups + downs * (up / down)
 
-    def bound(self, duals: np.ndarray, pulls: np.ndarray) -> float:
+    def _bound(self, duals: np.ndarray, pulls: np.ndarray, w: np.ndarray) -> float:
         """`pulls` is Xᵀℓa, for balanced dual values."""
         if self.X.by_rows:
             return self.loss.dual(duals) - float(np.einsum("j,j", pulls, pulls) / (2 * self.ridge))
         sizes = pulls if self.positive else np.abs(pulls)
         over = np.flatnonzero(sizes > self.l1)
         l1, ridge = self.strengths(over)
-        sizes, is_curved, is_free = sizes[over], ridge > 0, l1 + ridge == 0
+        sizes, is_curved = sizes[over], ridge > 0
+        is_balanced = (l1 + ridge == 0) & ((w[over] != 0) | (not self.positive))
         bounds = []
-        for shrunk in (~is_curved & ~is_free, ~is_free)[: 1 + bool(is_curved.any())]:
+        for shrunk in (~is_curved & ~is_balanced, ~is_balanced)[: 1 + bool(is_curved.any())]:
             shrink = float((l1[shrunk] / sizes[shrunk]).min(initial=1.0))
             excess = np.maximum(shrink * sizes[is_curved] - l1[is_curved], 0.0)
             bounds.append(self.loss.dual(shrink * duals) - float(excess @ (excess / ridge[is_curved])) / 2)
         return max(bounds)
 
-    def certify(self, at: Iterate, duals: np.ndarray, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-        """Offer the model and the bound as one iteration. Return the balanced dual values, and their pulls."""
-        duals = self.balanced(duals)
-        pulls = self.X.pulls(self.loss.weights * duals)
-        progress.offer(np.append(at.w, at.b), self.loss.value(at.scores) + self.penalty(at.w))
-        progress.raise_bound(self.bound(duals, pulls))
+    def _dual_point(self, duals: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        duals = self.balanced(duals) if self.without_free_pulls is None else self.without_free_pulls(duals, w)
+        return duals, self.X.pulls(self.loss.weights * duals)
+
+    def offer(self, at: Iterate, progress: Progress) -> None:
+        (far, means), b, scores = self.shifts, at.b, at.scores
+        if far.size:
+            shift = means.astype(np.longdouble) @ at.w[far]
+            b = float(at.b - shift)
+            scores = scores + float(b + shift - at.b)  # what the intercept loses to rounding
+        progress.offer(np.append(at.w, b), self.loss.value(scores) + self.penalty(at.w))
+
+    def certify(self, at: Iterate, duals: np.ndarray, progress: Progress) -> np.ndarray:
+        """Offer the model and the bound as one iteration. Return the pulls on the columns."""
+        duals, pulls = self._dual_point(duals, at.w)
+        self.offer(at, progress)
+        progress.raise_bound(self._bound(duals, pulls, at.w))
         progress.record()
-        return duals, pulls
+        return pulls
+
+    def fine_bound(self, duals: np.ndarray, w: np.ndarray) -> float:
+        """For columns in units so large that the rounding of a pull outweighs its penalty. It is charged at w."""
+        duals, pulls = self._dual_point(duals, w)
+        u = self.loss.weights * np.abs(duals)
+        noise = _ROUNDING * np.sqrt(self.X.moments(u)[1] * u.sum())
+        excused = np.minimum(np.maximum(np.abs(pulls) - self.l1, 0.0), noise)
+        return self._bound(duals, pulls - np.copysign(excused, pulls), w) - float(excused @ np.abs(w))

@@ -1,6 +1,7 @@
 """Losses of a whole vector of scores, for the solvers that treat X as an operator.
 
-The weights ℓ sum to 1. A row's dual value a is minus its loss's slope, and loss(s) ≥ dual(a) − Σℓas for all s.
+The weights ℓ sum to 1. A row's dual value a is minus its loss's slope, and loss(s) ≥ dual(a) − Σℓas for all s,
+as long as a is inside the loss's box.
 """
 
 from typing import NamedTuple
@@ -30,6 +31,9 @@ class Logistic(NamedTuple):
         wrong = np.abs(duals)
         return float(self.weights @ (entr(wrong) - (1 - wrong) * np.log1p(-np.minimum(wrong, 1 - 1e-16))))
 
+    def boxed(self, duals: np.ndarray) -> np.ndarray:
+        return self.targets * np.clip(self.targets * duals, 0.0, 1.0)
+
 
 class Squares(NamedTuple):
     """Half the squared residual."""
@@ -45,6 +49,9 @@ class Squares(NamedTuple):
 
     def dual(self, duals: np.ndarray) -> float:
         return float((self.weights * duals) @ (self.targets - duals / 2))
+
+    def boxed(self, duals: np.ndarray) -> np.ndarray:
+        return duals
 
 
 class Kink(NamedTuple):
@@ -72,7 +79,7 @@ class SmoothedKink(NamedTuple):
     weights: np.ndarray
     lo: np.ndarray
     multipliers: np.ndarray
-    h: float
+    h: float | np.ndarray
 
     def value(self, scores: np.ndarray) -> float:
         a = self.derivatives(scores)[0]
@@ -82,6 +89,9 @@ class SmoothedKink(NamedTuple):
         free = self.multipliers + (self.targets - scores) / self.h
         a = np.clip(free, self.lo, self.lo + 1)
         return a, (a == free) / self.h
+
+    def boxed(self, duals: np.ndarray) -> np.ndarray:
+        return np.clip(duals, self.lo, self.lo + 1)
 
 
 Loss = Logistic | Squares | Kink

@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
-from .._design.dense import aligned_zeros, round_up
+from .._design.memory import aligned_zeros, require_memory, round_up
 from .._kernels.separable import (
     KINK,
     L1,
+    LIFT,
     LINEAR,
     LOWER,
     RIDGE,
@@ -21,20 +22,26 @@ from .._kernels.separable import (
 from .._kernels.simd import LANES, STRIP
 from .step import cholesky
 
+_COPIES = 5  # of the Hessian, while it is factored
+
 
 def _padded(rows: int, columns: int) -> np.ndarray:
     return aligned_zeros(rows, round_up(columns + 2, STRIP) + STRIP + LANES)
 
 
 class ActiveSet:
-    """Holds `m` variables, with room for `capacity`. Callers fill the rows of `terms` that state the problem."""
+    """Holds `m` variables, with room for `capacity`. Callers fill the rows of `terms` that state the problem.
+
+    `size` bounds the rounding of the slopes, and `linear_size` is the part of it that g came with.
+    """
 
     def __init__(self, capacity: int) -> None:
-        self.m, self.count, self.size, self.is_stale = 0, 0, 0.0, True
+        require_memory(_COPIES * 8 * capacity**2, f"An exact step in {capacity:,} columns", "Use a stronger penalty.")
+        self.m, self.count, self.size, self.linear_size, self.is_stale = 0, 0, 0.0, 0.0, True
         self.hessian, self.padded_terms = _padded(capacity, capacity), _padded(TERMS, capacity)
         self.padded_terms[LOWER], self.padded_terms[UPPER] = -np.inf, np.inf
-        self._factor = _padded(capacity, capacity)
-        self._free = np.zeros(2 * capacity + 1, dtype=np.int64)
+        self.factor = _padded(capacity, capacity)
+        self.free = np.zeros(2 * capacity + 1, dtype=np.int64)
         self.terms = self.padded_terms[:, :0]
 
     def extend(self, linear: np.ndarray, rows: np.ndarray) -> None:
@@ -44,7 +51,7 @@ class ActiveSet:
         self.hessian[:old, old : self.m] = rows[:, :old].T
         self.terms = self.padded_terms[:, : self.m]
         self.terms[LINEAR, old:], self.terms[ROOT, old:] = linear, np.sqrt(rows[:, old:].diagonal())
-        self.size = find_slopes(self.hessian, self.m, self.padded_terms)
+        self.refresh()
 
     def replace(self, linear: np.ndarray, hessian: np.ndarray, start: np.ndarray) -> None:
         """Take another quadratic in as many variables, at a feasible point. A `restart` must follow."""
@@ -53,39 +60,48 @@ class ActiveSet:
         self.terms[LINEAR], self.terms[ROOT] = linear, np.sqrt(np.abs(hessian.diagonal()))
         self.move_to(start)
 
+    def refresh(self) -> None:
+        """Work out the slopes afresh."""
+        self.size = find_slopes(self.hessian, self.m, self.padded_terms) + self.linear_size
+
     def is_held(self) -> np.ndarray:
         return self.terms[SIDE] == 0
 
     def move_to(self, start: np.ndarray) -> None:
         """Jump to a feasible point. A `restart` must follow."""
         self.terms[STEP], self.is_stale = start, True
-        self.size = find_slopes(self.hessian, self.m, self.padded_terms)
+        self.refresh()
 
-    def restart(self) -> None:
-        """Choose the free variables and factor afresh, as a new point or a new RIDGE requires."""
+    def choose_free(self) -> np.ndarray:
+        """The first half of a `restart`. It leaves the factor at 0."""
         terms, s, self.is_stale = self.terms, self.terms[STEP], False
         is_free = (terms[LOWER] < s) & (s < terms[UPPER]) & ((s != terms[KINK]) | (terms[L1] == 0))
         free = np.flatnonzero(is_free & (terms[ROOT] + terms[RIDGE] > 0))
-        self._factor[: self.count, : self.count] = 0.0
-        self.count, self._free[: free.size], terms[SIDE] = free.size, free, 0.0
+        self.factor[: self.count, : self.count] = 0.0
+        self.count, self.free[: free.size], terms[SIDE] = free.size, free, 0.0
         terms[SIDE, free] = np.where(s[free] < terms[KINK, free], -1.0, 1.0)
-        if free.size:
-            curvature = self.hessian[free][:, free]
-            curvature[np.diag_indices(free.size)] += terms[RIDGE, free]
-            self._factor[: free.size, : free.size] = cholesky(curvature).T
+        return free
+
+    def restart(self) -> None:
+        """Choose the free variables and factor afresh, as a new point or a new RIDGE requires."""
+        if (free := self.choose_free()).size:
+            curvature = self.hessian[free].take(free, axis=1)
+            curvature.reshape(-1)[:: free.size + 1] += self.terms[RIDGE, free] + self.terms[LIFT, free]
+            self.factor[: free.size, : free.size] = cholesky(curvature).T
 
     def solve(self, max_sweeps: int) -> int:
         """Return the number of sweeps that it took."""
         for sweep in range(max_sweeps):
-            count = improve(self.hessian, self.m, self.padded_terms, self._factor, self._free, self.count, self.size)
+            count = improve(self.hessian, self.m, self.padded_terms, self.factor, self.free, self.count, self.size)
             if count < 0:
                 return sweep
-            self.count, self.size = count, find_slopes(self.hessian, self.m, self.padded_terms)
+            self.count = count
+            self.refresh()
         return max_sweeps
 
     def response(self, vector: np.ndarray) -> np.ndarray:
         """How fast the solution falls as `vector` is added to g."""
-        response, free = np.zeros(self.m), self._free[: self.count]
+        response, free = np.zeros(self.m), self.free[: self.count]
         if self.count:
-            response[free] = dpotrs(self._factor[: self.count, : self.count].T, vector[free], 1)[0]
+            response[free] = dpotrs(self.factor[: self.count, : self.count].T, vector[free], 1)[0]
         return response

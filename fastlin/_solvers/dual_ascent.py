@@ -1,21 +1,26 @@
 """Coordinate ascent on the dual of a logistic or kinked loss with a ridge term, a row at a time.
 
-On rows that are short and share few columns, as in text, a few passes close the gap. Elsewhere it crawls, and it
-then gives way to Newton's method. The intercept is the multiplier of Σℓa = 0, in an augmented Lagrangian.
+On rows that are short and share few columns, as in text, a few passes close the gap. Where a kinked loss is slower,
+conjugate gradients move the rows at the kink together. Where it still crawls, it gives way to Newton's method.
+The intercept is the multiplier of Σℓa = 0, in an augmented Lagrangian.
 """
 
 import math
 
 import numpy as np
 
+from .._design.threads import serial_blas
 from .._kernels.coordinates import COST, DUAL, STIFFNESS, TARGET, ascend_rows, shuffle_rows, squared_lengths
 from .._problem.large import Iterate, LargeProblem
 from .._problem.result import Progress
 from .._problem.row_losses import Kink
+from .large_step import solve_by_products
 
 _GIVE = 0.1  # the intercept's weight as a column, in squared lengths of a row
 _STIFF = 40.0  # with a larger mean of cost·‖x‖², the logistic ascent cannot keep up with Newton's method
 _LOGISTIC_REVIEW, KINK_REVIEW = 12.0, 40.0  # passes in which the gap must fall tenfold
+_CRAWL = 0.98  # or else, for a kinked loss, by this factor: the periods then double
+_HALVINGS = 12
 _CALL_ROWS = 300  # a pass's Python costs about as much as this many rows
 _EARLY = 1000.0  # dropped rows are looked at again once the others' gap has fallen this much
 _LAG = 5.0  # a logistic row's gap is met before its step, so the true one is already this much smaller
@@ -58,6 +63,40 @@ class Ascent:
         self._imbalance += moved
         self._b += self._give * (moved + self._imbalance)
 
+    def leap(self, work: float) -> None:
+        """Move the duals inside their boxes towards their joint optimum, with products worth `work` passes."""
+        X, loss, state = self._problem.X, self._problem.loss, self._state
+        assert isinstance(loss, Kink)
+        inside = np.flatnonzero((state[:, DUAL] > loss.lower_ends()) & (state[:, DUAL] < loss.lower_ends() + 1))
+        if not inside.size:
+            return
+        rows, lo, (targets, costs, stiffness, duals) = X.only(inside), loss.lower_ends()[inside], state[inside].T
+        r = targets - rows.times(self._w) - self._b
+        products = int(work * (X.n + _CALL_ROWS) / (inside.size + 4 * _CALL_ROWS))
+        step = solve_by_products(
+            lambda v: rows.times(rows.pulls(v)) + self._give * v.sum(),
+            r.copy(),
+            lambda v, out: np.multiply(v, costs / stiffness, out=out),
+            1e-3,
+            products,
+        )[0]
+        best = 0.0
+        for halvings in range(_HALVINGS):
+            new = np.clip(duals + step / costs / 2**halvings, lo, lo + 1)
+            change = costs * (new - duals)
+            shift, moved = rows.pulls(change), float(change.sum())
+            gain = float(r @ change - shift @ shift / 2) - self._give * moved**2 / 2
+            if gain <= best > 0:
+                break
+            if gain > best:
+                best, kept = gain, (new, shift, moved)
+        X.accesses += rows.accesses * X.share(inside) / 2
+        if best:
+            state[inside, DUAL], shift, moved = kept
+            self._w += shift
+            self._imbalance += moved
+            self._b += self._give * moved
+
     def review(self) -> Iterate:
         """Score every row, and take back the dropped ones that may have to move. The next sweep overwrites w."""
         loss, b = self._problem.loss, self._b - self._give * self._imbalance
@@ -86,7 +125,14 @@ def ascend(problem: LargeProblem, first: Iterate, progress: Progress) -> tuple[I
             continue
         at, duals, early = ascent.review(), ascent.duals, ascent.gap / _EARLY
         problem.certify(at, duals, progress)
-        if progress.is_certified or progress.iterations_left <= 0 or (is_due and progress.gap >= last_gap / 10):
+        if progress.is_certified or progress.iterations_left <= 0:
             return at, duals
-        if is_due:
-            ascent.work, last_gap = 0.0, progress.gap
+        if not is_due:
+            continue
+        if progress.gap >= last_gap / 10:
+            if not is_kinked or progress.gap >= _CRAWL ** (period / KINK_REVIEW) * last_gap:
+                return at, duals
+            period *= 2
+            with serial_blas(max(problem.X.n, problem.X.d)):
+                ascent.leap(period / 2)
+        ascent.work, last_gap = 0.0, progress.gap

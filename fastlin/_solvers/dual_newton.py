@@ -7,32 +7,37 @@ Its gradient is z − r − Zw(r), and half that vector's squared length is the 
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
+from .._design.long_calls import product
 from .._problem.step import cholesky
 from .elastic_net import Net, Point
 from .line_search import exact_length
 
 _EXACT = 1e-22  # of the objective
+_MOST_STEPS = 100
 
 
-def dual_newton(rows: np.ndarray, z: np.ndarray, start: np.ndarray, net: Net, alpha: float, kept: np.ndarray) -> Point:
-    """`rows` is Zᵀ, for the columns `kept`."""
-    l1, ridge = net.weights(alpha, kept)
+def dual_newton(
+    rows: np.ndarray, z: np.ndarray, start: np.ndarray, net: Net, alpha: float, factors: np.ndarray
+) -> Point:
+    """`rows` is Zᵀ, for columns with these penalty factors."""
+    l1, ridge = net.weights(alpha, factors)
 
     def coefficients(correlations: np.ndarray) -> np.ndarray:
         return np.copysign(np.maximum(net.pulls(correlations) - l1, 0.0), correlations) / ridge
 
     r = z - start @ rows
     correlations, last_gap = rows @ r, np.inf
-    for iteration in range(net.max_iter + 1):
+    limit = min(net.max_iter, _MOST_STEPS)
+    for iteration in range(limit + 1):
         w = coefficients(correlations)
         residual = z - w @ rows
         gradient = residual - r
         objective, gap = float(0.5 * residual @ residual + l1 @ np.abs(w) + 0.5 * ridge @ w**2), gradient @ gradient / 2
-        if gap <= _EXACT * objective or last_gap <= gap <= 1e-12 * objective or iteration == net.max_iter:
+        if gap <= _EXACT * objective or last_gap <= gap <= 1e-12 * objective or iteration == limit:
             break
         last_gap, support = gap, np.flatnonzero(w)
         scaled = rows[support] / np.sqrt(ridge[support, None])
-        step = dpotrs(cholesky(scaled.T @ scaled + np.eye(z.size)), gradient, 1)[0]
+        step = dpotrs(cholesky(product(scaled.T, scaled) + np.eye(z.size)), gradient, 1)[0]
         change, first_slope, bend = rows @ step, -float(gradient @ step), float(step @ step)
 
         def derivatives(

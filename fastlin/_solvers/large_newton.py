@@ -5,20 +5,37 @@ A kinked loss goes through rounds of its augmented Lagrangian.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .._problem.large import Iterate, LargeProblem
+from .._problem.problem import MAX_DIMENSION
 from .._problem.result import ROUNDING, Progress
 from .._problem.row_losses import Kink, SmoothedKink, SmoothLoss, Squares
-from .large_step import conjugate_gradients, coordinate_descent, softness
+from .large_step import Budget, conjugate_gradients, coordinate_descent, exact_step, softness
 from .line_search import exact_length
 
 _ARMIJO = 1e-4
 _IDLE_STEPS = 10
 _FIRST_COLUMNS = 200
+_STEP_PASSES = 4  # that the work around a step is worth
 _FLOOR = 1e-9  # of a row's curvature in a kinked loss: the band may hold no row
-_SOLVED, _NARROWING, _NARROWEST = 0.1, 4.0, 1e-6
+
+# Of the rounds for a kinked loss:
+_ACCURACY = 0.03  # of a step
+_SOLVED = 0.1  # of the rows' slack: a step that gains less ends its round
+_QUICK_ROUND, _LONG_ROUND = 4, 10  # steps, after which the band narrows, or may widen
+_NARROWING, _NARROWEST = 4.0, 1e-6
+_HEADROOM = 100.0  # of the typical ℓa: a row that weighs more gets a wider band
+_NEAR, _IN_SIGHT = 10.0, 1e4  # of the allowed gap: from here each step is polished, or each round
+_REFINEMENTS = 3
+
+
+class Move(NamedTuple):
+    to: Iterate
+    gain: float  # as the model foresaw it
+    scores: np.ndarray  # their change in a full step
 
 
 class _Patience:
@@ -39,53 +56,97 @@ def minimise_smooth(
     problem: LargeProblem, at: Iterate, progress: Progress, moments: np.ndarray | None = None
 ) -> tuple[Iterate, np.ndarray]:
     """Return the last iterate and its pulls on the columns. `moments` is the columns', where the curvature is fixed."""
-    loss, patience = problem.loss, _Patience(progress)
+    X, loss, patience, budget = problem.X, problem.loss, _Patience(progress), Budget(problem.X)
     assert not isinstance(loss, Kink)
+    last_gap, spent = math.inf, 0.0
     while True:
         duals, curvatures = loss.derivatives(at.scores)
-        _, pulls = problem.certify(at, duals, progress)
+        pulls = problem.certify(at, duals, progress)
         if patience.is_over():
             return at, pulls
-        weights = loss.weights * curvatures
+        budget.value += spent * budget.pass_cost * (progress.gap > last_gap / 2)
+        weights, last_gap, before = loss.weights * curvatures, progress.gap, X.accesses
         # The gap is the gradient's square for a smooth penalty, and goes with the gradient itself under an L1 term.
         needed = max(progress.tol, ROUNDING) / progress.gap
-        if problem.X.by_rows:
+        if X.by_rows:
             accuracy = 0.3 * needed**0.5 if isinstance(loss, Squares) else max(0.3 * needed**0.5, progress.gap**0.5)
-            at, _ = _smooth_step(problem, loss, at, duals, weights, min(accuracy, 0.1))
+            move = _smooth_step(problem, loss, at, duals, weights, min(accuracy, 0.1), budget)
         else:
-            accuracy = min(max(0.3 * needed, 1e-3 if isinstance(loss, Squares) else 0.03), 0.1)
-            at = descend(problem, at, duals, weights, working_set(problem, at.w, pulls), accuracy, moments)
+            picked, misfit = working_set(problem, at.w, pulls)
+            accuracy = min(max(0.3 * needed, 1e-3 if isinstance(loss, Squares) else 0.03), 0.1) * misfit
+            move = descend(problem, at, duals, weights, picked, accuracy * (picked.size > budget.columns()), moments)
+        at, spent = move.to, X.accesses - before + _STEP_PASSES
+        if budget.value and move.gain <= progress.allowed_gap:
+            progress.raise_bound(problem.fine_bound(loss.boxed(duals - curvatures * move.scores), at.w))
 
 
 def minimise_kinked(problem: LargeProblem, at: Iterate, duals: np.ndarray, progress: Progress, unit: float) -> None:
     """`unit` is the size of a typical residual."""
-    loss, patience = problem.loss, _Patience(progress)
+    loss, patience, budget = problem.loss, _Patience(progress), Budget(problem.X)
     assert isinstance(loss, Kink)
     smoothed = SmoothedKink(loss.targets, loss.weights, loss.lower_ends(), duals, unit)
-    steps = 0
+    steps, h = 0, unit
     while True:
         duals, curvatures = smoothed.derivatives(at.scores)
         problem.certify(at, duals, progress)
         if patience.is_over(10 * _IDLE_STEPS):
             return
         slack = loss.value(at.scores) - float((loss.weights * duals) @ (loss.targets - at.scores))
-        at, gain = _smooth_step(problem, smoothed, at, duals, loss.weights * curvatures, 0.03)
-        steps += 1
+        at, gain, _ = _smooth_step(problem, smoothed, at, duals, loss.weights * curvatures, _ACCURACY, budget)
+        steps, budget.value = steps + 1, budget.value + budget.pass_cost
         if gain <= _SOLVED * slack and slack > 0.3 * progress.allowed_gap:
-            h = max(smoothed.h / (_NARROWING if steps <= 4 else 1.0), _NARROWEST * unit)
-            smoothed, steps = smoothed._replace(multipliers=smoothed.derivatives(at.scores)[0], h=h), 0
+            h = max(h / (_NARROWING if steps <= _QUICK_ROUND else 1.0), _NARROWEST * unit)
+            smoothed, steps = _next_round(smoothed, at, h), 0
+        elif steps % _LONG_ROUND == 0 and slack <= _NEAR * progress.allowed_gap:  # rounding hides the descent
+            h = min(h * _NARROWING**2, unit)
+            smoothed = _next_round(smoothed, at, h)
+        if max(gain, slack) <= (_NEAR if steps % _LONG_ROUND else _IN_SIGHT) * progress.allowed_gap:
+            _polish(problem, smoothed, at, budget, progress)
+
+
+def _polish(problem: LargeProblem, smoothed: SmoothedKink, at: Iterate, budget: Budget, progress: Progress) -> None:
+    """Near the optimum, rounding and inexact steps are what keep the gap open."""
+    stretch = 1 + progress.allowed_gap / (5 * progress.objective or 1.0)  # brings rows back over their margins
+    problem.offer(Iterate(stretch * at.w, stretch * at.b, stretch * at.scores), progress)
+    (duals, curvatures), w = smoothed.derivatives(at.scores), at.w
+    for _ in range(_REFINEMENTS if curvatures.any() else 0):
+        u, weights = smoothed.weights * duals, smoothed.weights * curvatures
+        step = conjugate_gradients(problem, w, u, weights, _ACCURACY, budget)
+        moved = problem.X.times(step)
+        moved += float(u.sum() - weights @ moved) * softness(problem, weights)
+        free = duals - curvatures * moved
+        w, duals = w + step, smoothed.boxed(free)
+        curvatures = curvatures * (duals == free)
+        progress.raise_bound(problem.fine_bound(duals, at.w))
+        if progress.is_certified or not curvatures.any():
+            return
+
+
+def _next_round(smoothed: SmoothedKink, at: Iterate, h: float) -> SmoothedKink:
+    """Where a row's dual is far below 1, its band is wider: else the rounding of its residual would drown it."""
+    multipliers, weights = smoothed.derivatives(at.scores)[0], smoothed.weights
+    typical = _HEADROOM * float(weights @ np.abs(multipliers)) / weights.size or 1.0
+    return smoothed._replace(multipliers=multipliers, h=h * np.maximum(weights / typical, 1.0))
 
 
 def _smooth_step(
-    problem: LargeProblem, loss: SmoothLoss, at: Iterate, duals: np.ndarray, weights: np.ndarray, accuracy: float
-) -> tuple[Iterate, float]:
+    problem: LargeProblem,
+    loss: SmoothLoss,
+    at: Iterate,
+    duals: np.ndarray,
+    weights: np.ndarray,
+    accuracy: float,
+    budget: Budget,
+) -> Move:
     u = loss.weights * duals
     if isinstance(loss, SmoothedKink) and not weights.any():
         weights = _FLOOR / loss.h * loss.weights
-    step = conjugate_gradients(problem, at.w, problem.X.pulls(u), float(u.sum()), weights, accuracy)
+    step = conjugate_gradients(problem, at.w, u, weights, accuracy, budget)
     terms = float(problem.ridge * (at.w @ step)), float(problem.ridge * (step @ step))
     length, shift, moved, gain = _search(problem, loss, at, u, weights, problem.X.times(step), *terms)
-    return Iterate(at.w + length * step, at.b + shift, at.scores + moved), gain
+    w, b = at.w + length * step, at.b + length * shift
+    # On a hard problem the steps can be far longer than w, and their rounding would pile up in the scores.
+    return Move(Iterate(w, b, problem.X.times(w) + b if budget.value else at.scores + length * moved), gain, moved)
 
 
 def working_set(problem: LargeProblem, w: np.ndarray, pulls: np.ndarray) -> tuple[np.ndarray, float]:
@@ -106,23 +167,26 @@ def descend(
     at: Iterate,
     duals: np.ndarray,
     weights: np.ndarray,
-    working: tuple[np.ndarray, float],
+    picked: np.ndarray,
     accuracy: float,
     moments: np.ndarray | None,
-) -> Iterate:
-    """One step on a working set, until its slopes are off by `accuracy` times as much as they are now."""
-    X, loss, (picked, misfit) = problem.X, problem.loss, working
+) -> Move:
+    """One step on a working set, until no slope is off by more than `accuracy`. At 0 the step is exact."""
+    X, loss = problem.X, problem.loss
     assert not isinstance(loss, Kink)
     u, old = loss.weights * duals, at.w[picked]
-    own = X.some_moments(picked, weights) if moments is None else moments[:, picked]
-    new = coordinate_descent(problem, picked, old, u, weights, own, accuracy * misfit)
-    step, (l1, ridge) = new - old, problem.strengths(picked)
-    terms = float(l1 @ (np.abs(new) - np.abs(old)) + ridge @ (old * step)), float(ridge @ (step * step))
-    moved = X.some_times(picked, step)
-    length, shift, moved, _ = _search(problem, loss, at, u, weights, moved, *terms)
+    if not accuracy and 0 < picked.size <= MAX_DIMENSION:
+        step = exact_step(problem, picked, old, u, weights)
+    else:
+        own = X.some_moments(picked, weights) if moments is None else moments[:, picked]
+        step = coordinate_descent(problem, picked, old, u, weights, own, accuracy)
+    new, (l1, ridge) = old + step, problem.strengths(picked)
+    growth = np.where(old * new > 0, np.sign(old) * step, np.abs(new) - np.abs(old))
+    terms = float(l1 @ growth + ridge @ (old * step)), float(ridge @ (step * step))
+    length, shift, moved, gain = _search(problem, loss, at, u, weights, X.some_times(picked, step), *terms)
     w = at.w.copy()
-    w[picked] = new if length == 1 else old + length * step
-    return Iterate(w, at.b + shift, at.scores + moved)
+    w[picked] += length * step
+    return Move(Iterate(w, at.b + length * shift, at.scores + length * moved), gain, moved)
 
 
 def _search(
@@ -135,7 +199,7 @@ def _search(
     penalty_slope: float,
     penalty_bend: float,
 ) -> tuple[float, float, np.ndarray, float]:
-    """For a step in w that moves the scores so: its length, the changes in b and the scores, and the gain foreseen."""
+    """For a step in w that moves the scores so: its length, the changes in b and the scores at 1, and the gain."""
     shift = float(u.sum() - weights @ moved) * softness(problem, weights)
     moved += shift
     slope = penalty_slope - float(u @ moved)
@@ -154,4 +218,4 @@ def _search(
         return rise, penalty_bend + float(weighted @ (curvatures * moved))
 
     length = exact_length(slope, derivatives, 1.0, 1.0)
-    return length, length * shift, length * moved, -slope
+    return length, shift, moved, -slope

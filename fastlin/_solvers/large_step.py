@@ -2,21 +2,48 @@
 
 The intercept is kept at its best throughout, which centres the columns at their means under W without touching X.
 A smooth penalty takes conjugate gradients. An L1 term takes coordinate descent with Anderson's extrapolation.
+Both crawl on correlated or unevenly scaled columns. The work that they waste pays for a dense block of the Hessian.
 """
+
+import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg.blas import daxpy
-from scipy.linalg.lapack import dposv
+from scipy.linalg.lapack import dposv, dpotrs
 
+from .._design.memory import require_memory
+from .._design.operator import Operator
+from .._kernels import separable
 from .._kernels.coordinates import CURVATURE, L1, RIDGE, SUM, descend_columns
 from .._problem.large import LargeProblem
+from .._problem.problem import MAX_DIMENSION
+from .._problem.separable import ActiveSet
+from .._problem.step import cholesky
 
+_FAIR_PRODUCTS = 40  # for one step: any more are waste
 _MOST_PRODUCTS = 500
 _MOST_BATCHES = 50
 _CYCLES = 12  # between two extrapolations
 _CONSTANT = 1e-14  # of a column's mean square: a variance this small is what rounding leaves of 0
 # The ridge term alone bunches the eigenvalues of rare columns, and the full diagonal would spread them again.
 _DIAGONAL_SHARE = 0.02
+_CALL_COST = 30_000  # of the Python around a pass, in stored values read
+_FINE = 1e-5  # an accuracy that costs little, once the preconditioner is almost the Hessian
+_EXACT_SWEEPS = 100
+
+Preconditioner = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of a vector, and room for the answer
+
+
+class Budget:
+    """What a step may spend on a dense block, in stored values read."""
+
+    def __init__(self, X: Operator) -> None:
+        self.value, self.pass_cost = 0.0, X.lines.values.size + X.n + X.d + _CALL_COST
+
+    def columns(self) -> int:
+        """Forming and factoring k of them costs about 10k² + k³/100."""
+        return int(min((self.value / 20) ** 0.5, (50 * self.value) ** (1 / 3), MAX_DIMENSION))
 
 
 def softness(problem: LargeProblem, weights: np.ndarray) -> float:
@@ -31,28 +58,99 @@ def _centred(moments: np.ndarray, soft: float) -> np.ndarray:
     return np.where(central > _CONSTANT * squares, central, 0.0)
 
 
+def dense_block(columns: Operator, weights: np.ndarray, soft: float) -> np.ndarray:
+    """The loss's Hessian in some columns, with the intercept at its best, and lifted above its rounding."""
+    k = columns.d
+    require_memory(8 * 5 * k**2, f"An exact step in {k:,} columns", "Use a stronger penalty, or rescale the columns.")
+    gram = columns.gram(np.zeros(columns.n), weights)
+    sums, block = gram[k, :k], gram[:k, :k]
+    varies = _centred(np.array([sums, block.diagonal()]), soft) > 0
+    block[np.diag_indices(k)] *= 1 + _CONSTANT
+    block -= np.outer(sums, soft * sums)
+    block[~varies], block[:, ~varies] = 0.0, 0.0
+    return block
+
+
+def _preconditioner(
+    problem: LargeProblem, weights: np.ndarray, moments: np.ndarray, budget: Budget
+) -> tuple[Preconditioner, bool]:
+    """The stiffest columns get their block, and the rest a diagonal. Also tell whether it holds all stiff ones."""
+    soft, noise = softness(problem, weights), _CONSTANT * moments[1]
+    curvatures = _centred(moments, soft)
+    scales, room = 1 / (problem.ridge + _DIAGONAL_SHARE * curvatures + noise), budget.columns()
+    stiff = np.flatnonzero(curvatures > _DIAGONAL_SHARE * problem.ridge) if room else np.zeros(0, dtype=int)
+    is_whole = stiff.size <= room
+    if not is_whole:  # many products will still be needed, and the block must not outweigh them
+        room = min(room, math.isqrt(budget.pass_cost))
+        stiff = np.sort(stiff[np.argpartition(-curvatures[stiff], room)[:room]])
+    if not stiff.size:
+        return lambda vector, out: np.multiply(vector, scales, out=out), False
+    block = dense_block(problem.X.some_columns(stiff), weights, soft)
+    block[np.diag_indices(stiff.size)] += problem.ridge + noise[stiff]
+    factor, scales = cholesky(block), 1 / (problem.ridge + curvatures + noise)
+
+    def apply(vector: np.ndarray, out: np.ndarray) -> np.ndarray:
+        np.multiply(vector, scales, out=out)
+        out[stiff] = dpotrs(factor, vector[stiff], 1)[0]
+        return out
+
+    return apply, is_whole
+
+
 def conjugate_gradients(
-    problem: LargeProblem, w: np.ndarray, pulls: np.ndarray, total_pull: float, weights: np.ndarray, accuracy: float
+    problem: LargeProblem, w: np.ndarray, u: np.ndarray, weights: np.ndarray, accuracy: float, budget: Budget
 ) -> np.ndarray:
-    """`pulls` is Xᵀu and `total_pull` Σu. It ends when the model's gradient has shrunk by `accuracy`."""
+    """It ends when the model's gradient has shrunk by `accuracy`."""
     X, soft = problem.X, softness(problem, weights)
     moments = X.moments(weights)
-    means = moments[0] * soft
-    scales = 1 / (problem.ridge + _DIAGONAL_SHARE * _centred(moments, soft))
-    residual = pulls - total_pull * means - problem.ridge * w
-    step, direction, scaled = np.zeros(w.size), residual * scales, np.empty(w.size)
+    means, (precondition, is_whole) = moments[0] * soft, _preconditioner(problem, weights, moments, budget)
+    residual = X.pulls(u - u.sum() * soft * weights) - problem.ridge * w
+
+    def curve(vector: np.ndarray) -> np.ndarray:
+        return daxpy(vector, X.bend(weights, vector, float(means @ vector)), a=problem.ridge)
+
+    accuracy = min(accuracy, _FINE) if is_whole else accuracy
+    step, products = solve_by_products(curve, residual, precondition, accuracy, _MOST_PRODUCTS)
+    budget.value = max(budget.value, (products - _FAIR_PRODUCTS) * budget.pass_cost)
+    return step
+
+
+def solve_by_products(
+    times: Callable[[np.ndarray], np.ndarray],
+    residual: np.ndarray,
+    precondition: Preconditioner,
+    accuracy: float,
+    most: int,
+) -> tuple[np.ndarray, int]:
+    """Conjugate gradients for times(step) = residual, which is overwritten. Also return the count of products."""
+    step, scaled = np.zeros(residual.size), np.empty(residual.size)
+    direction = precondition(residual, np.empty(residual.size))
     size = first_size = float(residual @ direction)
-    for _ in range(_MOST_PRODUCTS):
-        if size <= accuracy**2 * first_size:
-            break
-        image = daxpy(direction, X.bend(weights, direction, float(means @ direction)), a=problem.ridge)
-        if not (curvature := float(direction @ image)) > 0:
-            break
+    for products in range(most):
+        if size <= accuracy**2 * first_size or not (curvature := float(direction @ (image := times(direction)))) > 0:
+            return step, products
         daxpy(direction, step, a=size / curvature)
         daxpy(image, residual, a=-size / curvature)
-        last_size, size = size, float(residual @ np.multiply(residual, scales, out=scaled))
+        last_size, size = size, float(residual @ precondition(residual, scaled))
         direction, scaled = daxpy(direction, scaled, a=size / last_size), direction
-    return step
+    return step, most
+
+
+def exact_step(
+    problem: LargeProblem, picked: np.ndarray, start: np.ndarray, u: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """The change in the picked columns' coefficients, by the active-set method."""
+    columns, soft, active = problem.X.some_columns(picked), softness(problem, weights), ActiveSet(picked.size)
+    block = dense_block(columns, weights, soft)
+    pulls = columns.pulls(u - u.sum() * soft * weights) * (block.diagonal() > 0)
+    active.linear_size = float(np.abs(u).sum() / weights.sum() ** 0.5)
+    active.replace(-pulls, block, np.zeros(picked.size))
+    terms = active.terms
+    terms[separable.KINK], terms[separable.LOWER] = -start, -start if problem.positive else -np.inf
+    terms[separable.L1], terms[separable.RIDGE] = problem.strengths(picked)
+    active.restart()
+    active.solve(_EXACT_SWEEPS)
+    return terms[separable.STEP]
 
 
 def coordinate_descent(
@@ -64,7 +162,7 @@ def coordinate_descent(
     moments: np.ndarray,
     accuracy: float,
 ) -> np.ndarray:
-    """The new coefficients of the picked columns, once no cycle changes a slope by more than `accuracy`."""
+    """The change in the picked columns' coefficients, once no cycle changes a slope by more than `accuracy`."""
     X, soft, terms = problem.X, softness(problem, weights), np.empty((picked.size, 4))
     terms[:, L1], terms[:, RIDGE] = problem.strengths(picked)
     terms[:, SUM], terms[:, CURVATURE] = moments[0], _centred(moments, soft)
@@ -90,7 +188,7 @@ def coordinate_descent(
             if rise < 0:
                 w, level = ahead, level - push * soft
                 pulls -= pushes
-    return w
+    return w - start
 
 
 def _extrapolate(trail: np.ndarray) -> np.ndarray | None:

@@ -8,15 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._design.long_calls import product
+from .._design.memory import require_memory
 from .._design.wide_columns import WideColumns
-from .._kernels.separable import LOWER
-from .._problem.separable import ActiveSet
 from .dual_newton import dual_newton
-from .elastic_net import Net, Point, solve_point
+from .elastic_net import ExactNet, Net, Point
 
-MOST_COLUMNS = 8000  # in a working set whose Gram matrix is formed
+_MOST_COLUMNS = 8000  # in a working set whose Gram matrix is formed
 _BATCH = 8
-_SLACK = 1e-11  # of a pull: an outside column may pass its threshold by this much
 
 
 class WidePath:
@@ -26,10 +25,11 @@ class WidePath:
         self._is_strongly_convex = net.l1_ratio < 1 and net.factors.all()
         self._kept = np.zeros(0, dtype=np.int64)
         self._Z = np.empty((0, columns.n))  # a row for each kept column, and room for more
-        self._active: ActiveSet | None = None
+        self._exact: ExactNet | None = None
+        self._measured = columns.z  # the residuals from which it counts
         self._coef = np.zeros(0)
         self._correlations = columns.correlations(columns.z[None])
-        self._noise = 1e-13 * np.abs(self._correlations[0]).max()
+        self._doubts = columns.doubts(self._correlations[0])
         self._solved_alphas = np.array([np.inf])
 
     def first_alpha(self) -> float:
@@ -44,8 +44,8 @@ class WidePath:
 
     def _move_to(self, coef: np.ndarray) -> None:
         self._coef = coef
-        if self._active is not None:
-            self._active.move_to(coef)
+        if self._exact is not None:
+            self._exact.move_to(coef)
 
     def _keep(self, new: np.ndarray) -> None:
         old, m = self._kept.size, self._kept.size + new.size
@@ -57,50 +57,63 @@ class WidePath:
                 self._columns.data.check_spreads(self._columns.std())
         if m > len(self._Z):
             room = min(self._columns.d, max(2 * m, 4 * self._columns.n if self._columns.n < 600 else 0))
-            self._Z, self._active = np.concatenate([self._Z[:old], np.empty((room - old, self._columns.n))]), None
+            require_memory(16 * room * self._columns.n, f"A working set of {m:,} columns", "Use a larger alpha.")
+            self._Z, self._exact = np.concatenate([self._Z[:old], np.empty((room - old, self._columns.n))]), None
         self._Z[old:m] = block
         self._kept, self._coef = np.append(self._kept, new), np.append(self._coef, np.zeros(new.size))
 
-    def _active_set(self) -> ActiveSet:
+    def _measure(self, w: np.ndarray) -> tuple[np.ndarray, float]:
+        self._measured = r = self._columns.z - w @ self._Z[: w.size]
+        return self._Z[: w.size] @ r, float(r @ r)
+
+    def _exact_net(self) -> ExactNet:
         m = self._kept.size
-        if m > MOST_COLUMNS:
+        if m > _MOST_COLUMNS:
             raise ValueError(
-                f"Over {MOST_COLUMNS} columns want to enter the model. Raise alpha, or use l1_ratio < 1 with no "
+                f"Over {_MOST_COLUMNS} columns want to enter the model. Raise alpha, or use l1_ratio < 1 with no "
                 "penalty_factor of 0."
             )
-        is_new = self._active is None
-        active = self._active = self._active or ActiveSet(min(len(self._Z), MOST_COLUMNS))
-        if active.m < m:
-            added = self._Z[active.m : m]
-            active.extend(-(added @ self._columns.z), added @ self._Z[:m].T)
-            active.terms[LOWER] = 0.0 if self._net.positive else -np.inf
+        exact, is_new = self._exact, self._exact is None
+        if exact is None:
+            exact = self._exact = ExactNet(min(len(self._Z), _MOST_COLUMNS), self._net, self.yy, self._measure)
+            self._measured = self._columns.z
+        if exact.m < m:
+            added, factors = self._Z[exact.m : m], self._net.factors[self._kept[exact.m :]]
+            exact.extend(added @ self._measured, product(added, self._Z[:m].T), factors)
         if is_new:
-            active.move_to(self._coef)
-        return active
+            exact.move_to(self._coef)
+        return exact
 
-    def _solve(self, alpha: float) -> Point:
-        n, m = self._columns.n, self._kept.size
+    def _solve(self, alphas: np.ndarray) -> list[Point]:
+        """On the working set alone."""
+        n, m, net = self._columns.n, self._kept.size, self._net
         if not m:
-            return Point(self._coef, self.yy / 2, self.yy / 2, 0)
+            return [Point(self._coef, self.yy / 2, self.yy / 2, 0)] * alphas.size
+        points: list[Point] = []
         # With a ridge term the support can far outnumber the rows, and then n × n systems are the cheaper.
-        if self._is_strongly_convex and alpha > 0 and (np.count_nonzero(self._coef) > 2 * n or m > 6 * n + 1000):
-            self._active = None
-            point = dual_newton(self._Z[:m], self._columns.z, self._coef, self._net, alpha, self._kept)
-        else:
-            point = solve_point(self._active_set(), self._net, alpha, self._kept, self.yy)
-        self._coef = point.coef
-        return point
+        if self._is_strongly_convex and (np.count_nonzero(self._coef) > 2 * n or m > 6 * n + 1000):
+            for alpha in alphas[alphas > 0].tolist():
+                point = dual_newton(self._Z[:m], self._columns.z, self._coef, net, alpha, net.factors[self._kept])
+                if point.objective - point.bound > net.allowed_gap(point.objective, self.yy) and m <= _MOST_COLUMNS:
+                    break  # the ridge term is too weak for the dual's digits
+                points.append(point)
+                self._coef, self._exact = point.coef, None
+        if len(points) < alphas.size:
+            points += self._exact_net().points(alphas[len(points) :])
+        self._coef = points[-1].coef
+        return points
 
     def _excess(self, correlations: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-        """By how much each outside column passes its threshold, a row for each α."""
+        """By how much each outside column may pass its threshold, a row for each α."""
         with np.errstate(over="ignore"):
             excess = np.multiply.outer(np.minimum(alphas, 1e200), self._net.factors * -self._net.l1_ratio)
+        excess += self._doubts
         excess += self._net.pulls(correlations)
         excess[:, self._kept] = -np.inf
         return excess
 
-    def _admit(self, excess: np.ndarray, floor: np.ndarray | float) -> None:
-        wanted = np.flatnonzero(excess > floor)
+    def _admit(self, excess: np.ndarray) -> None:
+        wanted = np.flatnonzero(excess > 0)
         most = max(50, self._kept.size // 2 if self._net.l1_ratio == 1 else 2 * self._kept.size)
         if wanted.size > most:
             wanted = wanted[np.argpartition(-excess[wanted], most)[:most]]
@@ -111,20 +124,22 @@ class WidePath:
         likely, known = self._correlations[-1], self._solved_alphas
         if len(self._correlations) > 1 and np.inf > known[0] > known[-1]:
             likely = likely + (likely - self._correlations[0]) * ((known[-1] - alpha) / (known[0] - known[-1]))
-        self._admit(self._excess(likely[None], np.array([alpha * 0.95]))[0], self._noise)
+        self._admit(self._excess(likely[None], np.array([alpha * 0.95]))[0])
 
     def points(self, alphas: np.ndarray) -> Iterator[Point]:
         done = 0
         while done < alphas.size:
             batch = alphas[done : done + _BATCH]
             self._admit_likely(batch[-1])
-            points = [self._solve(alpha) for alpha in batch.tolist()]
+            points = self._solve(batch)
             coefs = np.array([point.coef for point in points])
             used = np.flatnonzero(coefs.any(axis=0))
             correlations = self._columns.correlations(self._columns.z - coefs[:, used] @ self._Z[used])
-            excess = self._excess(correlations, batch * (1 + _SLACK))
-            is_complete = (excess.max(axis=1) <= self._noise).tolist()
-            accepted = [*is_complete, False].index(False)
+            excess = self._excess(correlations, batch)
+            for k in np.flatnonzero(excess.max(axis=1) > 0).tolist():
+                if points[k].objective <= self._net.allowed_gap(0.0, self.yy):  # exact: no column could add anything
+                    points[k], excess[k] = points[k]._replace(bound=0.0), 0.0
+            accepted = [*(excess.max(axis=1) > 0).tolist(), True].index(True)
             for point in points[:accepted]:
                 coef = np.zeros(self._columns.d)
                 coef[self._kept] = point.coef
@@ -133,5 +148,5 @@ class WidePath:
             if accepted < batch.size:
                 if accepted < batch.size - 1:
                     self._move_to(points[accepted].coef)
-                self._admit(excess.max(axis=0), self._noise)
+                self._admit(excess.max(axis=0))
             done += accepted

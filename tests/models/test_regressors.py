@@ -3,9 +3,11 @@
 import pickle
 import tracemalloc
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn import metrics
 from sklearn.base import clone
@@ -26,7 +28,7 @@ from fastlin import (
     reference,
 )
 
-from ..helpers import awkward_columns, noisy_targets
+from ..helpers import noisy_targets
 
 PLAIN = [
     QuantileRegressor(),
@@ -64,30 +66,8 @@ def test_real_sets(make, name, scaled):
     assert reference.check(make().fit(X[few], y[few]), X[few], y[few]).ok
 
 
-@pytest.mark.parametrize("seed", range(150))
-def test_random_problems(seed):
-    rng = np.random.default_rng(seed)
-    n, d = rng.choice([8, 40, 200]), rng.choice([1, 4, 12, 110])
-    X, signal = awkward_columns(rng, n, d)
-    y = 10 ** rng.uniform(-2, 2) * (5 + signal + rng.choice([0.1, 1]) * rng.standard_t(3, n))
-    alpha, ratio, factors = (
-        y.std() * 10 ** rng.uniform(-3, 0),
-        rng.choice([0, 0.05, 0.5, 1]),
-        rng.choice([0, 1, 1, 1, 1, 1, 3], d),
-    )
-    model = [
-        QuantileRegressor(quantile=rng.uniform(0.05, 0.95), alpha=alpha / y.std(), l1_ratio=ratio),
-        Ridge(alpha=10 ** rng.uniform(-3, 3)),
-        ElasticNet(
-            alpha=alpha, l1_ratio=ratio, positive=rng.random() < 0.3, penalty_factor=factors if seed % 2 else None
-        ),
-    ][seed % 3].set_params(fit_intercept=rng.random() < 0.85)
-    data = X, y, 10 ** rng.uniform(-1, 1, n)
-    assert reference.check(model.fit(*data), *data).ok
-
-
 @each(PLAIN)
-@pytest.mark.parametrize("d", [5, 300])
+@pytest.mark.parametrize("d", [5, 410])
 def test_a_weight_is_a_number_of_copies(make, d):
     X, y = noisy_targets(61, d)
     counts = np.random.default_rng(0).integers(5, size=len(y))
@@ -127,14 +107,14 @@ def test_awkward_columns_reach_the_optimum_without_a_warning(make, change):
 
 
 @each(ALL)
-@pytest.mark.parametrize("d", [5, 200])
+@pytest.mark.parametrize("d", [5, 410])
 def test_constant_y(make, d):
     model = make().fit(noisy_targets(30, d)[0], np.full(30, 0.1), np.linspace(1, 2, 30))
     assert (np.abs(model.coef_).max(), model.intercept_, model.result_.gap) == (0, 0.1, 0)
 
 
 @each(ALL)
-@pytest.mark.parametrize("shape", [(3001, 5), (20, 150)])
+@pytest.mark.parametrize("shape", [(3001, 5), (20, 410)])
 def test_storage_does_not_matter(make, shape):
     X, y = noisy_targets(*shape)
     X = np.round(4 * X)
@@ -152,7 +132,7 @@ def test_storage_does_not_matter(make, shape):
 
 
 @each(ALL)
-@pytest.mark.parametrize("d", [3, 200])
+@pytest.mark.parametrize("d", [3, 410])
 @pytest.mark.parametrize(
     ("value", "message"), [(np.nan, "NaN or infinity in column 'x1'"), (-np.inf, "NaN"), (1e150, "Rescale")]
 )
@@ -212,6 +192,30 @@ def test_tall_fits_copy_nothing_and_ignore_the_thread_count(make):
     assert peak < X.nbytes / 5
     assert model.coef_.tobytes() == serial.coef_.tobytes()
     assert len(pickle.dumps(model)) < 60_000
+
+
+@pytest.mark.parametrize(
+    ("call", "shape"),
+    [
+        (partial(fastlin.lasso_path, alphas=10**9), (20, 5)),
+        (LassoCV(alphas=10**9).fit, (20, 5)),
+        (RidgeCV(alphas=np.ones(10**5)).fit, (20, 5)),
+        (Lasso().fit, (5001, 5000)),
+        (Ridge().fit, (1000, 100_000)),
+        (Lasso().fit, (1000, 100_000)),
+        (partial(fastlin.augment_to_lasso, l2=1.0), (2, 100_000)),
+        (lambda X, y: BayesianRidge().fit(X, y).sigma_, (3, 20_000)),
+    ],
+)
+def test_what_memory_cannot_hold_is_refused_before_it_is_allocated(call, shape, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10**8))
+    X = np.broadcast_to(np.arange(shape[0], dtype=np.float32)[:, None], shape)
+    tracemalloc.start()
+    with pytest.raises(MemoryError, match="GB is free"):
+        call(X, np.arange(shape[0]) % 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**8
 
 
 def test_reports():

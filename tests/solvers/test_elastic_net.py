@@ -11,7 +11,7 @@ from fastlin import ElasticNet, ElasticNetCV, Lasso, LassoCV, Ridge, augment_to_
 from ..helpers import noisy_targets
 
 TIGHT = {"tol": 1e-13, "max_iter": 100_000}
-tall_and_wide = pytest.mark.parametrize("shape", [(120, 8), (30, 150)])
+tall_and_wide = pytest.mark.parametrize("shape", [(120, 8), (30, 450)])
 
 
 @tall_and_wide
@@ -31,7 +31,7 @@ def test_the_ends_are_ridge_and_non_negative_least_squares(alpha):
     np.testing.assert_allclose(model.set_params(positive=True).fit(X, y).coef_, expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("shape", [(120, 8), (30, 150), (10, 1500)])
+@pytest.mark.parametrize("shape", [(120, 8), (30, 450), (10, 1500)])
 @pytest.mark.parametrize("settings", [{"l1_ratio": 1}, {"l1_ratio": 0.02}, {"l1_ratio": 0.5, "positive": True}])
 def test_paths_equal_scikit_learns(shape, settings):
     X, y = noisy_targets(*shape)
@@ -95,6 +95,22 @@ def test_a_warm_start_begins_at_the_last_fit(shape):
     model = Lasso(alpha=0.1, warm_start=True)
     cold = model.fit(X, y).coef_
     np.testing.assert_allclose(model.set_params(max_iter=1).fit(X, y).coef_, cold, atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(3000, 8), (30, 450)])
+def test_a_fit_too_close_for_the_covariances_is_proven_against_x(shape):
+    X = noisy_targets(*shape)[0] * np.geomspace(1e-4, 1e6, shape[1])
+    y = X @ (1 / X.std(axis=0))
+    model = ElasticNet(alpha=1e-8).fit(X, y)
+    w, residuals = model.coef_, y - model.predict(X)
+    objective = np.mean(residuals**2) / 2 + 1e-8 * (np.abs(w).sum() / 2 + w @ w / 4)
+    assert model.result_.objective == pytest.approx(objective, rel=1e-9, abs=1e-17 * y.var())
+
+
+def test_a_column_in_tiny_units_enters_a_wide_model():
+    X, y = noisy_targets(30, 450)
+    X[:, 0], X[:, 1:] = 1e-9 * y, 1e6 * X[:, 1:]
+    assert Lasso(alpha=1e9, penalty_factor=np.sign(np.arange(450))).fit(X, y).coef_[0] == pytest.approx(1e9)
 
 
 def test_an_early_stop_warns_and_keeps_a_true_bound():

@@ -30,6 +30,22 @@ def test_ridge_and_the_shortest_least_squares_fit(alpha, shape, intercept):
     )
 
 
+def test_over_a_thousand_columns_solve_the_normal_equations():
+    X, y = noisy_targets(2100, 1010)
+    weights = np.linspace(1, 3, len(y))
+    model = Ridge().fit(X, y, weights)
+    np.testing.assert_allclose((weights * (y - model.predict(X))) @ X, model.coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(20, 5), (9, 12)])
+def test_leave_one_out_keeps_its_digits_on_a_row_that_fits_itself(shape):
+    X, y = noisy_targets(*shape)
+    X[3, 0], X[7] = 1e6, X[8]
+    refits = [plain_ridge(np.delete(X, i, 0), np.delete(y, i), np.ones(len(y) - 1), 1.0) for i in range(len(y))]
+    expected = np.mean([(y[i] - X[i] @ w - b) ** 2 for i, (w, b) in enumerate(refits)])
+    assert RidgeCV(alphas=[1.0]).fit(X, y).best_score_ == pytest.approx(-expected, rel=1e-6)
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("weights", [np.ones(8), np.arange(1.0, 9)])
 @pytest.mark.parametrize(
@@ -46,10 +62,12 @@ def test_leave_one_out_equals_eight_refits(X, weights, intercept):
     model = RidgeCV(alphas=alphas, fit_intercept=intercept).fit(X, y, weights)
     np.testing.assert_allclose(model.cv_scores_, expected, rtol=1e-7)
     assert model.alpha_ == alphas[np.argmax(expected)]
+    few = RidgeCV(alphas=alphas[5:8], fit_intercept=intercept).fit(X, y, weights)  # which take a factor each
+    np.testing.assert_allclose(few.cv_scores_, expected[5:8], rtol=1e-9)
 
 
 @pytest.mark.parametrize("cv", [None, 4, ShuffleSplit(3, test_size=0.3, random_state=0)])
-@pytest.mark.parametrize("shape", [(50_001, 6), (31, 120)])
+@pytest.mark.parametrize("shape", [(50_001, 6), (200, 140), (70, 420)])
 def test_ridge_cv_equals_scikit_learns(cv, shape, capsys):
     X, y = noisy_targets(*shape)
     ours, theirs = (kind(alphas=np.logspace(-1, 4, 6), cv=cv) for kind in (RidgeCV, linear_model.RidgeCV))

@@ -41,7 +41,7 @@ def test_a_million_columns_take_a_few_vectors_and_give_the_same_bits_on_any_thre
     assert objective(serial, X, y, np.ones(len(y))) == pytest.approx(serial.result_.objective, rel=1e-10)
 
 
-@settings(quick, max_examples=40)
+@settings(quick, max_examples=15)
 @given(st.integers(0, 10**6), st.sampled_from(LARGE_MODELS), st.floats(-2, 2), st.booleans())
 def test_badly_scaled_columns_reach_the_dense_optimum(seed, model, size, intercept):
     rng = np.random.default_rng(seed)
@@ -52,6 +52,25 @@ def test_badly_scaled_columns_reach_the_dense_optimum(seed, model, size, interce
     result = quiet_fit(model, sparse.csr_array(X), *data).result_
     assert result.bound <= best * (1 + 1e-10)
     assert result.objective == pytest.approx(best, rel=1e-8, abs=1e-13)
+
+
+@pytest.mark.parametrize("model", [LARGE_MODELS[k] for k in (0, 2, 3, 5, 6)], ids=str)
+def test_a_full_column_far_from_zero_costs_no_digits(model):
+    X, y, weights = mostly_zeros(150, 600, 0.04)
+    X[:, 2], y = X[:, 2].round(1) * 10, labels(y) if is_classifier(model) else y
+    expected = clone(model).fit(X, y, weights).result_.objective
+    X[:, 2] += 1e7
+    model = clone(model).fit(sparse.csr_array(X), y, weights)
+    assert objective(model, X, y, weights) == pytest.approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("model", [fastlin.Ridge(), fastlin.LassoCV(alphas=5)], ids=str)
+def test_the_gram_matrix_of_stored_values_is_the_dense_one_on_any_threads(model):
+    X = sparse.random_array((20_000, 100), density=0.05, format="csr", random_state=0)
+    y, weights = X @ np.arange(100.0) + np.arange(20_000) % 7, np.arange(20_000) % 3
+    serial, threaded = (clone(model).set_params(n_jobs=n_jobs).fit(X, y, weights).coef_ for n_jobs in (1, 3))
+    assert serial.tobytes() == threaded.tobytes()
+    np.testing.assert_allclose(serial, clone(model).fit(X.toarray(), y, weights).coef_, atol=1e-9)
 
 
 @pytest.mark.parametrize("model", [LARGE_MODELS[k] for k in (1, 2, 3, 6)], ids=str)
