@@ -23,6 +23,7 @@ from .threads import map_in_order, serial_blas
 _BLOCK_VALUES = 1 << 17  # of X, in a block that NumPy works on
 _LEAST_ROWS = 256  # and the fewest rows that keep BLAS busy
 _MOST_TILED = 1000  # columns of a Gram matrix: past that BLAS is as fast, and its blocks are short enough for Ctrl-C
+_SQUAT = 128  # columns, from which BLAS also takes an X with few rows
 _GRAM_ROWS = 2048
 _GRAM_COPIES = 8  # the blocks' own sums, and what a solver makes of their total
 
@@ -122,6 +123,10 @@ class Observations:
         with np.errstate(invalid="ignore", over="ignore"):
             if isinstance(table, SparseTable) and not self.centre.any() and is_thin(table):
                 moments = Operator(table.only(self.rows), True, self.n_threads).gram(*self.targets())
+            elif _SQUAT <= d <= _MOST_TILED and self.n <= 2 * d:  # the tiles' buffers would outweigh X
+                X = table.take(self.rows) if self.rows.size else table.matrix()
+                with serial_blas(d):
+                    moments = _block_moments(X - self.centre, *self.targets())
             elif d > _MOST_TILED:
                 return self._checked(reduce(iadd, self.map_blocks(_block_moments, _GRAM_ROWS)))
             else:

@@ -56,7 +56,7 @@ class Operator:
             starts.flags.writeable = False
             self.lines, self.d = Lines(starts, *lines[1:]), used.size
         self._count, self._width = (self.n, self.d) if by_rows else (self.d, self.n)
-        self.accesses = 0.0
+        self.accesses, self.surveyed = 0.0, np.zeros((2, 0))
         # By the size of the job alone, so that no sum depends on the threads.
         size = lines.values.size
         blocks = min(_MOST_BLOCKS, size // _BLOCK_VALUES, max(2, size // (_VALUES_PER_SUM * max(self._width, 1))))
@@ -163,17 +163,18 @@ class Operator:
     def survey(self, shares: np.ndarray, names: Sequence[Any] | None) -> np.ndarray:
         """The moments under weights that sum to 1, from an uncounted read that checks X."""
         with np.errstate(invalid="ignore", over="ignore"):
-            moments = self.moments(shares)
+            self.surveyed = moments = self.moments(shares)
             if not moments[1].max(initial=0.0) < LARGEST_SPREAD**2:
                 check_range(self._table._replace(names=names), self.in_all_columns(np.sqrt(moments[1])))
         self.accesses -= 1
         return moments
 
-    def centred(self, moments: np.ndarray) -> tuple["Operator", np.ndarray, np.ndarray]:
-        """X less the means of the columns that lie far from 0, which those are, and their means.
+    def centred(self) -> tuple["Operator", np.ndarray, np.ndarray]:
+        """X less the means of the columns that its survey found far from 0, which those are, and their means.
 
         Such columns are as good as full, and centring them only implicitly would cost their digits.
         """
+        moments = self.surveyed
         far = np.flatnonzero(np.square(moments[0]) > (1 - _FAR) * moments[1])
         if not 0 < far.size * self.n <= 2 * self.lines.values.size + _BLOCK_VALUES:
             return self, far[:0], np.zeros(0)

@@ -25,10 +25,6 @@ from .step import cholesky
 _COPIES = 5  # of the Hessian, while it is factored
 
 
-def _padded(rows: int, columns: int) -> np.ndarray:
-    return aligned_zeros(rows, round_up(columns + 2, STRIP) + STRIP + LANES)
-
-
 class ActiveSet:
     """Holds `m` variables, with room for `capacity`. Callers fill the rows of `terms` that state the problem.
 
@@ -38,9 +34,9 @@ class ActiveSet:
     def __init__(self, capacity: int) -> None:
         require_memory(_COPIES * 8 * capacity**2, f"An exact step in {capacity:,} columns", "Use a stronger penalty.")
         self.m, self.count, self.size, self.linear_size, self.is_stale = 0, 0, 0.0, 0.0, True
-        self.hessian, self.padded_terms = _padded(capacity, capacity), _padded(TERMS, capacity)
+        room = aligned_zeros(2 * capacity + TERMS, round_up(capacity + 2, STRIP) + STRIP + LANES)
+        self.hessian, self.factor, self.padded_terms = room[:capacity], room[capacity:-TERMS], room[-TERMS:]
         self.padded_terms[LOWER], self.padded_terms[UPPER] = -np.inf, np.inf
-        self.factor = _padded(capacity, capacity)
         self.free = np.zeros(2 * capacity + 1, dtype=np.int64)
         self.terms = self.padded_terms[:, :0]
 

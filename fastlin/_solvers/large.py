@@ -26,7 +26,7 @@ def solve_large(problem: LargeProblem, constant_fit: tuple[float, float], tol: f
         at = first
     with serial_blas(max(X.n, X.d)):
         if problem.intercept:
-            centred, far, means = X.centred(X.moments(problem.loss.weights))
+            centred, far, means = X.centred()
             problem, at = problem._replace(X=centred, shifts=(far, means)), at._replace(b=at.b + means @ at.w[far])
         if isinstance(problem.loss, Kink):
             misses = np.abs(problem.loss.targets - b)

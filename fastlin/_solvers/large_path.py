@@ -63,7 +63,7 @@ class LargePath:
         self._loss = Squares(y - shift, shares)
         self._moments = X.survey(shares, data.table.names)
         self.x_mean, self.y_mean = X.in_all_columns(self._moments[0] * data.intercept), data.y_centre + shift
-        self._X = X.centred(self._moments)[0] if data.intercept else X
+        self._X = X.centred()[0] if data.intercept else X
         if self._X is not X:
             X, self._moments = self._X, self._X.moments(shares)
         self.yy = 2 * self._loss.value(np.zeros(X.n))

@@ -136,17 +136,16 @@ class WidePath:
             used = np.flatnonzero(coefs.any(axis=0))
             correlations = self._columns.correlations(self._columns.z - coefs[:, used] @ self._Z[used])
             excess = self._excess(correlations, batch)
-            for k in np.flatnonzero(excess.max(axis=1) > 0).tolist():
-                if points[k].objective <= self._net.allowed_gap(0.0, self.yy):  # exact: no column could add anything
-                    points[k], excess[k] = points[k]._replace(bound=0.0), 0.0
-            accepted = [*(excess.max(axis=1) > 0).tolist(), True].index(True)
-            for point in points[:accepted]:
-                coef = np.zeros(self._columns.d)
+            accepted, exact = 0, self._net.allowed_gap(0.0, self.yy)
+            for point, is_open in zip(points, (excess.max(axis=1) > 0).tolist(), strict=True):
+                if is_open and point.objective > exact:  # else no column could add anything
+                    break
+                coef, accepted = np.zeros(self._columns.d), accepted + 1
                 coef[self._kept] = point.coef
-                yield point._replace(coef=coef)
+                yield Point(coef, point.objective, 0.0 if is_open else point.bound, point.iterations)
             self._correlations, self._solved_alphas = correlations[-3:], batch[-3:]
             if accepted < batch.size:
                 if accepted < batch.size - 1:
                     self._move_to(points[accepted].coef)
-                self._admit(excess.max(axis=0))
+                self._admit(excess[accepted:].max(axis=0))
             done += accepted
