@@ -68,7 +68,7 @@ def cycle(hessian: np.ndarray, m: int, terms: np.ndarray, size: float) -> int:
 
 
 @kernel
-def follow_path(
+def follow_alphas(
     hessian: np.ndarray,
     terms: np.ndarray,
     factor: np.ndarray,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.observations import Observations
-from .._kernels.elastic_net import EASY_SWEEPS, GAP, OBJECTIVE, SIZE, cycle, follow_path, measure_gap
+from .._kernels.elastic_net import EASY_SWEEPS, GAP, OBJECTIVE, SIZE, cycle, follow_alphas, measure_gap
 from .._kernels.separable import KINK, L1, LIFT, LINEAR, LOWER, RIDGE, ROOT, SLOPE, STEP, refactor
 from .._problem.result import _SCALE_FLOOR
 from .._problem.separable import ActiveSet
@@ -177,7 +177,7 @@ class ExactNet:
         coefs, records = np.empty((alphas.size, self.m)), np.empty((alphas.size, 4))
         start = active.terms[STEP] - active.terms[KINK]
         state = active.hessian, active.padded_terms, active.factor, active.free, active.count
-        active.count, solved = follow_path(*state, self._squares, shares, np.array(alphas), coefs, records)
+        active.count, solved = follow_alphas(*state, self._squares, shares, np.array(alphas), coefs, records)
         active.refresh()
         with np.errstate(over="ignore"):
             solved = [*self._is_proven(*records[:solved, [OBJECTIVE, GAP, SIZE]].T).tolist(), False].index(False)
