@@ -111,7 +111,7 @@ class RidgeCV(LinearRegressor):
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         require_room(alphas.size, data.d)
-        with serial_blas(data.blas_dimension):
+        with serial_blas(data.d if self.cv is None else data.blas_dimension):
             if self.cv is None:
                 scores, fit = self._leave_one_out(data, alphas)
             else:
