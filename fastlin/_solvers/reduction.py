@@ -103,7 +103,7 @@ def from_covariances(known: Covariances | None) -> Reduced | None:
 
 def _triangle(matrix: np.ndarray) -> np.ndarray:
     if (operations := 2.0 * matrix.size * matrix.shape[1]) >= LONG:
-        return interruptible(operations, lambda: np.linalg.qr(matrix, "r"))
+        return interruptible(operations, lambda: np.asarray(np.linalg.qr(matrix, "r")))
     return np.triu(lapack.dgeqrt(min(16, *matrix.shape), matrix, overwrite_a=True)[0][: matrix.shape[1]])
 
 
