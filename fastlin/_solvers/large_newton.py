@@ -23,7 +23,7 @@ _STEP_PASSES = 4  # that the work around a step is worth
 _FLOOR = 1e-9  # of a row's curvature in a kinked loss: the band may hold no row
 
 # Of the rounds for a kinked loss:
-_ACCURACY = 0.03  # of a step
+_ACCURACY = 0.03  # of a step, at first
 _SOLVED = 0.1  # of the rows' slack: a step that gains less ends its round
 _QUICK_ROUND, _LONG_ROUND = 4, 10  # steps, after which the band narrows, or may widen
 _NARROWING, _NARROWEST = 4.0, 1e-6
@@ -42,14 +42,14 @@ class _Patience:
     """Ends a descent when it is certified, out of iterations, or no longer narrows the gap."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress, self._gap, self._objective, self._idle = progress, math.inf, math.inf, 0
+        self._progress, self._gap, self._objective, self.idle = progress, math.inf, math.inf, 0
 
     def is_over(self, limit: int = _IDLE_STEPS) -> bool:
         progress = self._progress
         has_gained = progress.gap < 0.999 * self._gap or progress.objective < self._objective * (1 - 100 * ROUNDING)
         self._gap, self._objective = progress.gap, progress.objective
-        self._idle = 0 if has_gained else self._idle + 1
-        return progress.is_certified or progress.iterations_left <= 0 or self._idle > limit
+        self.idle = 0 if has_gained else self.idle + 1
+        return progress.is_certified or progress.iterations_left <= 0 or self.idle > limit
 
 
 def minimise_smooth(
@@ -85,14 +85,16 @@ def minimise_kinked(problem: LargeProblem, at: Iterate, duals: np.ndarray, progr
     loss, patience, budget = problem.loss, _Patience(progress), Budget(problem.X)
     assert isinstance(loss, Kink)
     smoothed = SmoothedKink(loss.targets, loss.weights, loss.lower_ends(), duals, unit)
-    steps, h = 0, unit
+    steps, h, accuracy = 0, unit, _ACCURACY
     while True:
         duals, curvatures = smoothed.derivatives(at.scores)
         problem.certify(at, duals, progress)
         if patience.is_over(10 * _IDLE_STEPS):
             return
         slack = loss.value(at.scores) - float((loss.weights * duals) @ (loss.targets - at.scores))
-        at, gain, _ = _smooth_step(problem, smoothed, at, duals, loss.weights * curvatures, _ACCURACY, budget)
+        if patience.idle and patience.idle % _LONG_ROUND == 0:  # rough steps end their rounds too soon
+            accuracy = max(accuracy / 3, _ACCURACY**2)
+        at, gain, _ = _smooth_step(problem, smoothed, at, duals, loss.weights * curvatures, accuracy, budget)
         steps, budget.value = steps + 1, budget.value + budget.pass_cost
         if gain <= _SOLVED * slack and slack > 0.3 * progress.allowed_gap:
             h = max(h / (_NARROWING if steps <= _QUICK_ROUND else 1.0), _NARROWEST * unit)
