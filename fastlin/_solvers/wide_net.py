@@ -15,7 +15,7 @@ from .dual_newton import dual_newton
 from .elastic_net import ExactNet, Net, Point
 
 _MOST_COLUMNS = 8000  # in a working set whose Gram matrix is formed
-_BATCH = 8
+_BATCH = 12
 
 
 class WidePath:
