@@ -13,7 +13,8 @@ from scipy.optimize import brentq
 from ._design.dense import ALL_ROWS
 from ._design.memory import require_memory
 from ._design.observations import Observations
-from ._design.table import as_table, name_columns
+from ._design.reading import as_table
+from ._design.table import name_columns
 from ._design.threads import serial_blas, thread_count
 from ._models.base import probabilities
 from ._models.checks import encode_labels, is_number, match_classes, numeric_target, require, weigh_classes

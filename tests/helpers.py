@@ -10,7 +10,7 @@ from hypothesis import settings
 
 import fastlin
 from fastlin._design.dense import ALL_ROWS, Crew, DenseDesign, new_state
-from fastlin._design.table import as_table
+from fastlin._design.reading import as_table
 
 CLASSIFIERS = [fastlin.LogisticRegression, fastlin.HingeClassifier]
 

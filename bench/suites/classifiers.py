@@ -13,7 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 import fastlin
 from fastlin._design.dense import ALL_ROWS, Crew, DenseDesign, new_state
-from fastlin._design.table import as_table
+from fastlin._design.reading import as_table
 from fastlin._design.threads import thread_count
 from fastlin._kernels.logistic import NO_HESSIAN, logistic_sums
 

@@ -174,9 +174,3 @@ class DenseDesign:
     def copy_into(self, out: np.ndarray) -> None:
         """Each row of `out` takes a column of A. The rest of its last strip is left finite."""
         self.block_sums(copy_rows, len(out), out)
-
-
-def linear_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
-    """X @ coef + intercept, with the same bits however X is stored."""
-    design = DenseDesign(table, np.zeros(coef.size), ALL_ROWS, NO_STATE, Crew(coef.size, n_threads))
-    return design.scores(coef, intercept)

@@ -18,7 +18,8 @@ LONG = 1e10  # operations: a tenth of a second or more
 def interruptible(operations: float, function: Callable[..., Answer], *arguments: Any) -> Answer:
     """`function` must release the GIL, as NumPy does and most of `scipy.linalg` does not.
 
-    After Ctrl-C it runs to its end, and its answer is dropped.
+    After Ctrl-C it runs to its end, and its answer is dropped. The process waits for that before it exits, since
+    BLAS would crash if it were unloaded first.
     """
     if operations < LONG:
         return function(*arguments)
@@ -32,7 +33,7 @@ def interruptible(operations: float, function: Callable[..., Answer], *arguments
         except Exception as error:
             answer.set_exception(error)
 
-    threading.Thread(target=run, name="fastlin-long-call", daemon=True).start()
+    threading.Thread(target=run, name="fastlin-long-call").start()
     return answer.result()
 
 

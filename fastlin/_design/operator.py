@@ -10,11 +10,9 @@ from scipy import sparse
 from .._kernels.compressed import Lines, bend, gather, gather_moments, outer_products, scatter, scatter_moments
 from .._kernels.coordinates import add_columns, column_moments
 from .._kernels.jit import Kernel
-from .dense import linear_scores
 from .memory import require_memory
 from .sparse_table import SparseTable
 from .survey import LARGEST_SPREAD, check_range
-from .table import Table
 from .threads import map_in_order
 
 _BLOCK_VALUES = 1 << 18  # the fewest that are worth waking a thread for
@@ -198,10 +196,3 @@ class Operator:
     def bend(self, weights: np.ndarray, vector: np.ndarray, shift: float) -> np.ndarray:
         """Xᵀ diag(weights) (X·vector − shift), where X is held by rows."""
         return self._across(bend, (weights, vector, shift))
-
-
-def table_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
-    """X @ coef + intercept"""
-    if not isinstance(table, SparseTable):
-        return linear_scores(table, coef, intercept, n_threads)
-    return Operator(table, True, n_threads).times(np.array(coef, dtype=float)) + intercept

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .table import check_shape, is_dask
+from .reading import is_dask
+from .table import check_shape
 
 _FAN_IN = 16  # results that one task combines
 

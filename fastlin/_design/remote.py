@@ -9,7 +9,8 @@ import numpy as np
 from .._kernels.sweep import WEIGHT, Sweep
 from .dense import ALL_ROWS, Crew, DenseDesign, new_state, spread_positions
 from .partitions import later, run_keeping, run_round
-from .table import Table, as_table, from_matrix
+from .reading import as_table
+from .table import Table, from_matrix
 
 # The driver works on a copy of this many values at most, since a round costs more than many passes over them.
 _GATHERED, _MOST_GATHERED = 1 << 20, 1 << 22

@@ -16,8 +16,9 @@ from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
 from .._design.partitions import header, map_rows
+from .._design.reading import as_table, column_names, is_dask
 from .._design.scores import table_scores
-from .._design.table import Table, as_table, column_names, is_dask
+from .._design.table import Table
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
 from .._problem.result import Result

@@ -22,8 +22,8 @@ from .._design.columns import DenseColumns
 from .._design.dense import ALL_ROWS
 from .._design.distribution import Distribution
 from .._design.memory import require_memory
+from .._design.reading import as_table, refuse_dask
 from .._design.sparse_columns import if_sparse
-from .._design.table import as_table, refuse_dask
 from .._design.threads import thread_count
 from .._design.votes import get_votes, step_scores, table_votes, weighted_votes
 from .._kernels.votes import BYTE

@@ -8,11 +8,12 @@ import numpy as np
 
 from .._design.dense import ALL_ROWS, new_state
 from .._design.partitions import Kept, blocks_beside, header, later, row_blocks, run_keeping, run_round
+from .._design.reading import as_table
 from .._design.remote import RemoteTable, Shard
 from .._design.remote_observations import RemoteObservations
 from .._design.scores import table_scores
 from .._design.survey import median_row
-from .._design.table import as_table, check_shape
+from .._design.table import check_shape
 from .._kernels.linear import fill_classes
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.problem import MAX_DIMENSION

@@ -35,7 +35,7 @@ class Fold(NamedTuple):
         if self.test_moments is not None:
             return mean_squared_errors(test, self.test_moments, coefs, intercepts)
         if needs_operator(test):
-            X, (y, weights) = Operator(compress(test.table).only(test.rows), True, test.n_threads), test.targets()
+            X, (y, weights) = Operator(compress(test.table, test.rows), True, test.n_threads), test.targets()
             residuals = (X.times(w) + (b - test.y_centre) - y for w, b in zip(coefs, intercepts, strict=True))
             return np.array([np.average(r * r, weights=weights) for r in residuals])
         central_scores = intercepts + coefs @ test.centre - test.y_centre

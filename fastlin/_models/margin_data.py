@@ -6,8 +6,8 @@ import numpy as np
 
 from .._design.dense import Crew, DenseDesign
 from .._design.opening import open_design
+from .._design.reading import refuse_dask
 from .._design.survey import Columns
-from .._design.table import refuse_dask
 from .._design.threads import thread_count
 from .large import refuse_large
 from .training import Classes, read_classes

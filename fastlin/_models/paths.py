@@ -13,8 +13,8 @@ from tqdm.auto import tqdm
 from .._design.dense import ALL_ROWS
 from .._design.memory import require_memory
 from .._design.observations import Observations
+from .._design.reading import as_table
 from .._design.sparse_table import SparseTable
-from .._design.table import as_table
 from .._design.threads import serial_blas
 from .._design.wide_columns import WideColumns
 from .._problem.problem import MAX_DIMENSION

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._design.dense import ALL_ROWS, new_state
-from .._design.table import Table, as_table, is_dask
+from .._design.reading import as_table, is_dask
+from .._design.table import Table
 from .._design.threads import thread_count
 from .._kernels.kink import FIELDS
 from .._kernels.sweep import TARGET, WEIGHT

@@ -6,7 +6,8 @@ import numpy as np
 
 from .._design.dense import ALL_ROWS, new_state
 from .._design.observations import Observations
-from .._design.table import Table, as_table, is_dask
+from .._design.reading import as_table, is_dask
+from .._design.table import Table
 from .._design.threads import thread_count
 from .._kernels.linear import fill_classes
 from .checks import (
@@ -19,7 +20,6 @@ from .checks import (
     weights_by_row,
 )
 from .distributed import observe_remote, open_classes
-from .large import is_large
 
 
 class Classes(NamedTuple):
@@ -50,6 +50,5 @@ def observe(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int
         return observe_remote(X, y, sample_weight, bool(fit_intercept))
     table = as_table(X)
     rows, weights = check_weights(sample_weight, table.n)
-    is_large(table, rows.size or table.n)  # refuses what is too large even for an operator
     y = numeric_target(check_target(y, table.n), rows)
     return Observations.of(table, rows, y, weights_by_row(rows, weights, table.n), bool(fit_intercept), n_threads)

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 _HISTORY = np.dtype([("accesses", float), ("objective", float), ("gap", float)])
-_SCALE_FLOOR = 1e-6  # of the constant model's objective: an optimum of 0 has no relative gap
+SCALE_FLOOR = 1e-6  # of the constant model's objective: an optimum of 0 has no relative gap
 ROUNDING = 1e-14  # objectives this close, relatively, are equal
 
 
@@ -58,7 +58,7 @@ class Progress:
         self.tol, self.max_iter = tol, max_iter
         self.duals: np.ndarray | None = None  # the u behind the bound, where the problem asks for it
         self.separating_direction: np.ndarray | None = None
-        self.floor = _SCALE_FLOOR * constant_objective
+        self.floor = SCALE_FLOOR * constant_objective
         self._accesses = accesses
         self._history: list[tuple[float, float, float]] = []
 

@@ -12,7 +12,7 @@ import numpy as np
 from .._design.observations import Observations
 from .._kernels.elastic_net import EASY_SWEEPS, GAP, OBJECTIVE, SIZE, cycle, follow_alphas, measure_gap
 from .._kernels.separable import KINK, L1, LIFT, LINEAR, LOWER, RIDGE, ROOT, SLOPE, STEP, refactor
-from .._problem.result import _SCALE_FLOOR
+from .._problem.result import SCALE_FLOOR
 from .._problem.separable import ActiveSet
 from .._problem.squares import Covariances
 
@@ -41,7 +41,7 @@ class Net(NamedTuple):
 
     def allowed_gap(self, objective: float | np.ndarray, yy: float) -> float | np.ndarray:
         """`yy` is twice the constant model's objective."""
-        return max(self.tol, _FINEST_TOL) * np.maximum(objective, _SCALE_FLOOR * yy / 2)
+        return max(self.tol, _FINEST_TOL) * np.maximum(objective, SCALE_FLOOR * yy / 2)
 
     def weights(self, alpha: float, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of |w| and of ½w², for columns with these factors. An infinite α pins the penalised coefficients at 0."""

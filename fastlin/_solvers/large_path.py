@@ -54,7 +54,7 @@ class LargePath:
     """Each α starts from the line through the last two solutions, which is exact while the support stands."""
 
     def __init__(self, data: Observations, net: Net) -> None:
-        self._data, self._net, table = data, net, compress(data.table).only(data.rows)
+        self._data, self._net, table = data, net, compress(data.table, data.rows)
         is_ridge = net.l1_ratio == 0 and not net.positive and (net.factors == 1).all()
         X = Operator(table, is_ridge, data.n_threads)
         y, weights = data.targets()

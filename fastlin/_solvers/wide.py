@@ -8,8 +8,9 @@ from scipy.linalg import lapack
 
 from .._design.dense import ALL_ROWS, Crew, DenseDesign
 from .._design.long_calls import LONG, interruptible, product
+from .._design.reading import as_table
 from .._design.survey import Columns, survey
-from .._design.table import as_table, require_room_for_copy
+from .._design.table import require_room_for_copy
 from .._design.tasks import row_chunks
 from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.problem import MAX_DIMENSION, Problem

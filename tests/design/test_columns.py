@@ -3,7 +3,7 @@ import pytest
 
 from fastlin._design.columns import MAX_ROWS, DenseColumns
 from fastlin._design.dense import ALL_ROWS
-from fastlin._design.table import as_table
+from fastlin._design.reading import as_table
 from fastlin._kernels.ranking import ROW, TIED
 
 

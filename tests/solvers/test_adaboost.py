@@ -14,8 +14,8 @@ from fastlin import AdaBoostClassifier
 from fastlin._design.columns import DenseColumns
 from fastlin._design.dense import ALL_ROWS
 from fastlin._design.distribution import Distribution
+from fastlin._design.reading import as_table
 from fastlin._design.sparse_columns import if_sparse
-from fastlin._design.table import as_table
 from fastlin._kernels.reweighting import CURRENT
 from fastlin._models.checks import NO_WEIGHTS
 from fastlin._solvers.adaboost import boost
