@@ -6,6 +6,8 @@ import os
 import sys
 from statistics import geometric_mean
 
+import fastlin
+
 from .. import report
 from .cells import STORAGES, Cell, draw
 from .families import ENTRIES
@@ -79,6 +81,7 @@ def main() -> None:
     else:
         cells = draw(options.cells, options.seed, options.models, options.storages)
 
+    fastlin.warm_up()  # once, for all the children
     print(_HEADER)
     outcomes = []
     for cell in cells:
