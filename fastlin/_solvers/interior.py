@@ -36,7 +36,7 @@ _CLOSENESS = 1e-5  # of tol: the last steps each gain three digits, and settle w
 _SOFTNESS = 1e-7  # of a typical residual
 _UNMOVED = 1e40  # a band so wide, in typical residuals, leaves the multipliers as they are
 # The rounds of kink.py are quicker past this size, unless so few rows reach their band that they take many steps.
-_MOST_VALUES, _FEW_ROWS_PER_COLUMN = 1 << 17, 20
+_MOST_VALUES, _VALUES_PER_COLUMN, _FEW_ROWS_PER_COLUMN = 1 << 17, 2000, 20
 _MOST_WORK = 1 << 28  # products in one Gram matrix: the whole call must end soon after a Ctrl-C
 
 
@@ -45,7 +45,8 @@ def suits(problem: Problem) -> bool:
     n, p = design.n, design.p
     if regulariser.quadrics or regulariser.polyhedron is not None or not design.is_local:
         return False
-    return n * (p + 8) <= _MOST_VALUES or (n <= _FEW_ROWS_PER_COLUMN * p and n * p * p <= _MOST_WORK)
+    is_quicker = n * (p + 8) <= _MOST_VALUES + _VALUES_PER_COLUMN * p or n <= _FEW_ROWS_PER_COLUMN * p
+    return is_quicker and (n + p) * p * p <= _MOST_WORK
 
 
 def solve_interior(problem: Problem, band: Band, unit: float, progress: Progress) -> None:
