@@ -17,6 +17,7 @@ from .._kernels.simd import LANES, STRIP
 from .._kernels.sweep import TARGET, WEIGHT
 from .active_set import margins
 from .conflict_tree import Find, Job, row_count
+from .sharpening import sharpened
 
 _FREE_SIZE = 1e7  # margins this large make a target of 1 as good as one of 0
 _SAMPLE_VALUES, _RANKED_ROWS = 1 << 21, 2048
@@ -77,6 +78,8 @@ def survey_terrain(rows: Rows, feasible: np.ndarray, has_intercept: bool) -> Ter
     units = np.append(1 / spread, float(has_intercept))
     guess, axes = guess * units, axes * units
     guess[d] -= mean @ guess[:d]
+    if rows.limit == math.inf:
+        guess = sharpened(rows, guess, has_intercept)
     length = math.sqrt(guess[:d] @ guess[:d])
     guess *= min(_FREE_SIZE, rows.limit / length) if length else 1.0
 

@@ -1,5 +1,7 @@
 """The minimum-error search against brute force and general solvers."""
 
+import warnings
+
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
@@ -113,3 +115,13 @@ def test_the_rounding_of_collinear_columns_never_costs_the_model():
         plain = MinErrorClassifier(max_violation=4).fit(X, y)
         padded = np.c_[X, X.sum(axis=1)] + np.array([3e5, 2e5, 1e5])
         assert MinErrorClassifier(max_violation=4).fit(padded, y).result_.objective <= plain.result_.objective
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_the_first_round_finds_a_few_wrong_labels_among_many_columns(fit_intercept):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((6000, 80))
+    y = (X @ rng.standard_normal(80) > 0) ^ (np.arange(6000) < 4)
+    with warnings.catch_warnings(action="ignore"):
+        model = MinErrorClassifier(fit_intercept=fit_intercept, time_limit=1e-9).fit(X, y)
+    assert np.count_nonzero(model.predict(X) != y) <= 4
