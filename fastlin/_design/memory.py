@@ -5,6 +5,10 @@ import psutil
 
 _ALWAYS_FITS = 1 << 26  # bytes: asking the system would cost a small fit more than its work
 
+# glibc hands freed memory back to the system until it has seen a block this large freed, and each small fit would then
+# fault its buffers in again, which can double its time. The block is never touched.
+np.empty(1 << 24, np.uint8)
+
 
 def round_up(count: int, multiple: int) -> int:
     return count + -count % multiple
