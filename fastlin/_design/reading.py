@@ -9,7 +9,7 @@ from scipy import sparse
 from .sparse_table import from_sparse
 from .table import CODES, Table, check_shape, from_matrix, name_columns
 
-_SHORT_COLUMN = 8192  # copying fewer rows than this is quicker than asking a frame for the column
+_SHORT_PANDAS, _SHORT_POLARS = 20_000, 2000  # copying fewer rows is quicker than asking the frame for each column
 
 
 def is_dask(X: Any) -> bool:
@@ -41,7 +41,7 @@ def _from_frame(X: Any) -> Table:
     check_shape(X.shape)
     names, is_pandas = column_names(X), hasattr(X, "items")
     # Only plain numbers are converted as a whole: dates would turn into numbers, and mixed kinds into objects.
-    if len(X) < _SHORT_COLUMN:
+    if len(X) < (_SHORT_PANDAS if is_pandas else _SHORT_POLARS):
         dtypes = set(X.dtypes.tolist() if is_pandas else X.dtypes)
         if is_pandas and dtypes <= CODES.keys():
             return from_matrix(X.to_numpy(float if len(dtypes) > 1 else None), names)

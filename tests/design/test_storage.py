@@ -40,7 +40,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("n", [300, 9000])
+@pytest.mark.parametrize("n", [300, 20_000])
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_float64_fit(kind, form, n):
     X, y = noisy_classes(n)
@@ -70,7 +70,7 @@ def test_a_large_fit_needs_at_most_ten_vectors(kind, form):
     assert peak < 10 * 8 * len(y) + 2e6
 
 
-@pytest.mark.parametrize("n", [50, 9000])
+@pytest.mark.parametrize("n", [50, 20_000])
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize(
     ("bad", "message"),
@@ -93,7 +93,7 @@ def test_bad_values_are_refused_by_column_name(kind, library, n, bad, message):
     assert model.coef_ is coef
 
 
-@pytest.mark.parametrize("n", [50, 9000])
+@pytest.mark.parametrize("n", [50, 20_000])
 def test_nullable_missing_values_and_categories_are_refused(kind, n):
     y = np.arange(n) % 2
     with pytest.raises(ValueError, match="NaN or infinity in column 'a'"):
