@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.linear import moment_sums
-from .._kernels.residuals import residual_sums
+from .._kernels.residuals import SUMS_PER_ROW, left_out_sums, residual_sums
 from .._kernels.sweep import GRADIENT, SCALARS, TARGET, WEIGHT
 from .dense import ALL_ROWS, NO_STATE, Crew, DenseDesign, new_state
 from .long_calls import interruptible
@@ -144,6 +144,12 @@ class Observations:
         sums = self._design().sweep(residual_sums, np.append(w, level)[None])
         self.reads.append(self.n)
         return np.append(sums[GRADIENT, : self.d + 1], sums[SCALARS, 0])
+
+    def left_out_errors(self, points: np.ndarray, *leverages: Any) -> np.ndarray:
+        """For up to 32 points: see `left_out_sums`."""
+        sums = self._design().sweep(left_out_sums, (points, *leverages), float(len(points)))
+        self.reads.append(self.n)
+        return sums[:, :SUMS_PER_ROW].ravel()[: len(points)]
 
     def _design(self) -> DenseDesign:
         state, kept = new_state(2, self.n), self.rows if self.rows.size else slice(None)

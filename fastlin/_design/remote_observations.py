@@ -114,6 +114,9 @@ class RemoteObservations(Observations):
     def residual_sums(self, w: np.ndarray, level: float) -> np.ndarray:
         return reduce(np.add, self._on_parts(methodcaller("residual_sums", w, level), np.add))
 
+    def left_out_errors(self, points: np.ndarray, *leverages: Any) -> np.ndarray:
+        return reduce(np.add, self._on_parts(methodcaller("left_out_errors", points, *leverages), np.add))
+
     def map_blocks(
         self, function: OnBlock, size: int = 0, combine: Callable[[Any, Any], Any] = np.add
     ) -> Iterator[Any]:

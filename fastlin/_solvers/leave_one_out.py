@@ -12,7 +12,7 @@ from .._design.long_calls import product
 from .._design.memory import require_memory
 from .._design.observations import Observations
 from .._problem.squares import Covariances
-from .reduction import PANEL, WELL_CONDITIONED, Factor, Solution, reduced
+from .reduction import WELL_CONDITIONED, Factor, Solution, reduced
 from .ridge import RowProducts, by_normal_equations
 from .spectrum import Spectrum
 
@@ -62,40 +62,22 @@ def _by_rows(products: RowProducts, alphas: np.ndarray) -> Outcome | None:
 
 
 def _by_columns(data: Observations, known: Covariances, alphas: np.ndarray, advance: Advance) -> Outcome | None:
-    require_memory(8 * (alphas.size + 2) * data.d**2, "Leave-one-out", "Use fewer alphas, or give cv.")
-    inverses, floors, solutions = [], [], []
-    for alpha in alphas.tolist():
+    require_memory(8 * (alphas.size + 6) * data.d**2, "Leave-one-out", "Use fewer alphas, or give cv.")
+    d, even = data.d, data.d + data.d % 2
+    inverses, floors, solutions = np.zeros((alphas.size, even, even)), np.empty(alphas.size), []
+    for k, alpha in enumerate(alphas.tolist()):
         factor = Factor.of(known.xx, alpha / known.total)
         if (solution := by_normal_equations(known, factor, alpha)) is None:
             return None
-        inverses.append(factor.inverse())
-        floors.append(_LEAST_SLACK / factor.health)
+        inverses[k, :d, :d], floors[k] = factor.inverse(), _LEAST_SLACK / factor.health
         solutions.append(solution)
-    x_shift, y_shift = known.x_mean - data.centre, known.y_mean - data.y_centre
-    coefs, intercept, total_weight = np.array([solution.coef for solution in solutions]), data.intercept, known.total
-
-    def block_errors(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """And then the count of rows."""
-        X -= x_shift
-        y, shares, sums = y - y_shift, weights / total_weight, np.full(len(coefs) + 1, float(len(y)))
-        spare = total_weight / weights - intercept
-        for k, (inverse, floor, w) in enumerate(zip(inverses, floors, coefs, strict=True)):
-            slack = spare  # (1 − h)/share
-            for first in range(0, w.size, PANEL):
-                u = inverse[first : first + PANEL, : first + PANEL] @ X.T[: first + PANEL]
-                slack = slack - np.einsum("ij,ij->j", u, u)
-            slack *= shares
-            errors = (y - X @ w) / slack if slack.min() > floor else np.full(len(y), np.nan)
-            sums[k] = errors @ (shares * errors)
-        return sums
-
-    errors = np.zeros(alphas.size)
-    for sums in data.map_blocks(block_errors):
-        errors += sums[:-1]
-        advance(int(sums[-1]))
+    points = np.empty((alphas.size, d + 1))
+    points[:, :d], points[:, d] = [solution.coef for solution in solutions], known.y_mean - data.y_centre
+    leverages = inverses, floors, known.x_mean - data.centre, float(data.intercept), 1 / float(known.total)
+    errors = data.left_out_errors(points, *leverages)
     if np.isnan(errors).any():
-        advance(-data.n)
         return None
+    advance(data.n)
     return Outcome(errors, solutions[errors.argmin()])
 
 

@@ -17,7 +17,7 @@ from .._design.wide_columns import WideColumns
 from .._problem.squares import Covariances
 
 WELL_CONDITIONED = 1e-8  # the least reciprocal condition number of a scaled Gram matrix
-PANEL = 64  # rows of a triangle that are multiplied at once
+_PANEL = 64  # rows of a triangle that are multiplied at once
 _PLAINLY_HEALTHY = 1e-6  # where α alone assures this much, no estimate is needed
 _BLOCK_COPIES = 8  # of a d × d matrix, for each thread that reflects a block
 
@@ -75,8 +75,8 @@ class Factor(NamedTuple):
     def inverse(self) -> np.ndarray:
         """L⁻¹"""
         inverse = np.zeros(self.L.shape)
-        for first in range(0, len(inverse), PANEL):  # LAPACK's own is slower, and cannot be interrupted
-            panel = slice(first, first + PANEL)
+        for first in range(0, len(inverse), _PANEL):  # LAPACK's own is slower, and cannot be interrupted
+            panel = slice(first, first + _PANEL)
             inverse[panel, panel] = corner = lapack.dtrtri(self.L[panel, panel], 1)[0]
             if first:
                 inverse[panel, :first] = -corner @ (self.L[panel, :first] @ inverse[:first, :first])
