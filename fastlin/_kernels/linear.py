@@ -16,6 +16,9 @@ from .tasks import task_loop
 MEAN, MEAN_SQUARE, REACH, SIZE, INVERSE_SIZE = range(5)
 STATISTICS = 5
 
+_SHORT_ROW, _ONE = 6, np.uint64(1)
+_IS_STORED = np.repeat([1.0, 0.0], _SHORT_ROW)
+
 
 @inlined
 def _prefetch_next(work: Workspace, j: int, i: int) -> None:
@@ -77,10 +80,20 @@ def score_rows(
 
 @task_loop
 def score_lines(size: int, number: int, shared: Any) -> None:
-    """A task is `size` rows of CSR."""
+    """A task is `size` rows of CSR. A short row is padded with zeros, since its end would be mispredicted."""
     lines, coef, intercept, out = shared
+    starts, places, values = lines
     for i in range(number * size, min((number + 1) * size, out.size)):
-        out[i] = dot_line(lines, i, coef) + intercept
+        first, length = np.intp(starts[i]), np.intp(starts[i + 1] - starts[i])
+        if length > _SHORT_ROW or first + _SHORT_ROW > values.size:
+            out[i] = dot_line(lines, i, coef) + intercept
+            continue
+        even = odd = 0.0  # as in dot_line, for the same bits
+        for k in range(0, _SHORT_ROW, 2):
+            at, flag = np.uint64(first + k), np.uint64(_SHORT_ROW - length + k)
+            even += values[at] * _IS_STORED[flag] * coef[places[at]]
+            odd += values[at + _ONE] * _IS_STORED[flag + _ONE] * coef[places[at + _ONE]]
+        out[i] = even + odd + intercept
 
 
 @tile_sweep

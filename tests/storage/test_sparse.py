@@ -222,3 +222,12 @@ def test_the_augmented_matrix_stays_sparse():
     X, y, _ = mostly_zeros(30, 8, 0.3)
     stacked = fastlin.augment_to_lasso(sparse.csr_array(X), y, 2.0)[0]
     np.testing.assert_array_equal(stacked.toarray(), np.vstack([X, 2**0.5 * np.eye(8)]))
+
+
+@pytest.mark.parametrize("density", [0, 0.05, 0.3, 0.9])
+def test_a_sparse_row_has_the_same_score_alone_and_among_others(density):
+    rng = np.random.default_rng(0)
+    model = fastlin.Ridge().fit(rng.standard_normal((40, 12)), rng.standard_normal(40))
+    X = sparse.random_array((60, 12), density=density, format="csr", random_state=rng)
+    np.testing.assert_allclose(model.predict(X), X.toarray() @ model.coef_ + model.intercept_, atol=1e-14)
+    np.testing.assert_array_equal(model.predict(X), [model.predict(X[[i]])[0] for i in range(60)])
