@@ -47,6 +47,7 @@ class Crew:
     p: int
     n_threads: int
     rows_read: int = 0
+    makes_grams: bool = True  # if not, it is spared the largest buffer
     _workspaces: dict[int, list[Workspace]] = field(default_factory=dict)
 
     def workspaces(self, count: int, tile_rows: int) -> list[Workspace]:
@@ -56,7 +57,7 @@ class Crew:
             height = self.p + LANES
             buffer = aligned_zeros(height + 3, tile_rows + LANES)
             buffer[self.p - 1] = 1.0  # an intercept's column
-            pending = aligned_zeros(height, GRAM_BATCH + tile_rows + STRIP + LANES)
+            pending = aligned_zeros(height * self.makes_grams, GRAM_BATCH + tile_rows + STRIP + LANES)
             picks, ahead = aligned_zeros(1, tile_rows + 1, np.int64)[0], aligned_zeros(3, self.p, np.int64)
             ahead[:2] = id(self)  # any mapped address will do until the loader knows better
             made.append(Workspace(buffer[:height], buffer[height:], pending, picks, ahead))

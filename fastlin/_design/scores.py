@@ -15,8 +15,8 @@ _ROW_WORK = 8  # the unforeseen end of a sparse row costs as much as this many v
 def table_scores(table: Table, coef: np.ndarray, intercept: float, n_threads: int) -> np.ndarray:
     """A dense X gives the same bits however it is stored."""
     if not isinstance(table, SparseTable):
-        design = DenseDesign(table, np.zeros(coef.size), ALL_ROWS, NO_STATE, Crew(coef.size, n_threads))
-        return design.scores(coef, intercept)
+        crew = Crew(coef.size, n_threads, makes_grams=False)
+        return DenseDesign(table, np.zeros(coef.size), ALL_ROWS, NO_STATE, crew).scores(coef, intercept)
     lines, out = table.by_rows, np.empty(table.n)
     work, shared = lines.values.size + _ROW_WORK * table.n, (lines, np.array(coef, dtype=float), float(intercept), out)
     run_tasks(score_lines, -(-table.n // _TASK_ROWS), work, n_threads, lambda _: _TASK_ROWS, *shared)
