@@ -9,7 +9,7 @@ from scipy import sparse
 from .sparse_table import from_sparse
 from .table import CODES, Table, check_shape, from_matrix, name_columns
 
-_SHORT_PANDAS, _SHORT_POLARS = 20_000, 2000  # copying fewer rows is quicker than asking the frame for each column
+_SHORT_PANDAS, _SHORT_POLARS = 20_000, 8000  # copying fewer rows is quicker than asking the frame for each column
 
 
 def is_dask(X: Any) -> bool:
