@@ -11,13 +11,12 @@ from scipy import linalg, special
 from scipy.optimize import brentq
 
 from ._design.dense import ALL_ROWS
-from ._design.memory import require_memory
 from ._design.observations import Observations
 from ._design.reading import as_table
 from ._design.table import name_columns
 from ._design.threads import serial_blas, thread_count
 from ._models.base import probabilities
-from ._models.checks import encode_labels, is_number, match_classes, numeric_target, require, weigh_classes
+from ._models.checks import is_number, require, weigh_classes
 from ._models.classifiers import LogisticRegression
 from ._models.elastic_net import ElasticNet
 from ._models.large import refuse_large
@@ -27,16 +26,21 @@ from ._solvers import ridge
 
 _COLLINEAR = 1e-11  # a singular value of the unit columns
 _SAME_OBJECTIVE = 1e-6
-_LEAST_WEIGHT = 1e-200
-_MATRICES = 12  # of d × d numbers, that are held at once
+_LEAST_WEIGHT = 1e-100  # of the largest: a row of weight 0 would not count
 _HEADINGS = pd.Index(["coef", "std_err", "p_value", "lower", "upper"])
+_MEANINGS = "counts", "sampling"
+_WHICH_WEIGHTS = (
+    "Say what sample_weight means, since the standard errors differ many times over: weights='counts' if a row of "
+    "weight k was observed k times, or weights='sampling' if it was observed once and stands for k, as in a survey or "
+    "after undersampling."
+)
 _OTHER_DATA = "inference needs the X, y and sample_weight that the model was fitted to, and these are not."
 
 
 def _scored_rows(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, np.ndarray, Any, np.ndarray]:
     """An index of the rows that count, and their scores, targets and weights."""
     scores = estimator._scores(X)
-    kept, y, weights = counted_rows(y, sample_weight, scores.size)
+    kept, y, weights = counted_rows(estimator, X, y, sample_weight, scores.size)
     return kept, scores[kept], y, weights
 
 
@@ -50,7 +54,7 @@ def refit_intercept(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike |
     if not isinstance(estimator, LogisticRegression):
         raise TypeError(f"refit_intercept needs fastlin's LogisticRegression, not {type(estimator).__name__}.")
     _, scores, y, weights = _scored_rows(estimator, X, y, sample_weight)
-    rate = np.average(match_classes(y, estimator.classes_), weights=weights)
+    rate = np.average(y, weights=weights)
     if not 0 < rate < 1:
         raise ValueError("y has only one class, so no finite intercept gives its rate.")
     target = special.logit(rate)
@@ -89,7 +93,7 @@ def _refuse_invalid(estimator: Any, robust: bool) -> None:
 
 
 class _Loss(NamedTuple):
-    """A fit's loss about its optimum. The arrays have an entry for each row that counts, times its count."""
+    """A fit's loss about its optimum. The arrays have an entry for each row that counts, times its weight."""
 
     curvatures: np.ndarray
     squared_slopes: np.ndarray | None  # for sandwich errors
@@ -102,30 +106,40 @@ def _require_training_data(estimator: Any, objective: float, rounding: float = 0
         raise ValueError(_OTHER_DATA)
 
 
-def _logistic_loss(estimator: Any, scores: np.ndarray, y: Any, counts: np.ndarray, robust: bool) -> _Loss:
-    classes, positive = encode_labels(y, ALL_ROWS)
-    if classes.tolist() != estimator.classes_.tolist():
+class _Rows(NamedTuple):
+    """Those that count. Each stands for `copies` independent observations, which share its weight."""
+
+    scores: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    copies: np.ndarray
+
+
+def _logistic_loss(estimator: Any, rows: _Rows, robust: bool) -> _Loss:
+    scores, positive, weights, copies = rows
+    if positive.all() or not positive.any():
         raise ValueError(_OTHER_DATA)
-    weights = counts
     if estimator.class_weight:
-        factors, _, total = weigh_classes(estimator.class_weight, classes, positive, counts)
-        weights = counts * total * np.take(factors, positive.view(np.uint8))
+        factors, _, total = weigh_classes(estimator.class_weight, estimator.classes_, positive, weights)
+        weights = weights * total * np.take(factors, positive.view(np.uint8))
     margins = scores * (2.0 * positive - 1)
     wrong, right = probabilities(margins).T
     losses = np.log(np.maximum(wrong, right)) + np.minimum(margins, 0)  # log(right), even where that underflows
     _require_training_data(estimator, -np.einsum("i,i", weights, losses) / weights.sum(), 1e-15)
-    return _Loss(weights * wrong * right, (weights * wrong) ** 2 / counts if robust else None, 1.0, np.inf)
+    return _Loss(weights * wrong * right, (weights * wrong) ** 2 / copies if robust else None, 1.0, np.inf)
 
 
-def _squared_loss(estimator: Any, scores: np.ndarray, y: Any, counts: np.ndarray, robust: bool) -> _Loss:
-    total = float(counts.sum())
-    freedom = total - estimator.n_features_in_ - bool(estimator.fit_intercept)
+def _squared_loss(estimator: Any, rows: _Rows, robust: bool) -> _Loss:
+    scores, y, weights, copies = rows
+    observations = float(copies.sum())
+    freedom = observations - estimator.n_features_in_ - bool(estimator.fit_intercept)
     if freedom <= 0:
-        raise ValueError(f"{total:g} rows, counted by weight, leave no freedom to estimate the noise.")
-    y = numeric_target(y, ALL_ROWS)
-    squares, per_unit = counts * (y - scores) ** 2, 1 if isinstance(estimator, Ridge) else 0.5 / total
-    _require_training_data(estimator, per_unit * squares.sum(), 1e-14 * per_unit * np.einsum("i,i,i", counts, y, y))
-    return _Loss(counts, squares if robust else None, (total if robust else squares.sum()) / freedom, freedom)
+        raise ValueError(f"{observations:g} observations leave no freedom to estimate the noise.")
+    squares, per_unit = weights * (y - scores) ** 2, 1 if isinstance(estimator, Ridge) else 0.5 / weights.sum()
+    _require_training_data(estimator, per_unit * squares.sum(), 1e-14 * per_unit * np.einsum("i,i,i", weights, y, y))
+    if robust:
+        return _Loss(weights, squares * (weights / copies), observations / freedom, freedom)
+    return _Loss(weights, None, squares.sum() / freedom, freedom)
 
 
 def inference(
@@ -134,6 +148,7 @@ def inference(
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
     *,
+    weights: str | None = None,
     robust: bool = False,
     confidence: float = 0.95,
 ) -> pd.DataFrame:
@@ -141,28 +156,36 @@ def inference(
 
     The model is an unpenalised logistic or least-squares fit, or a Pipeline that ends in one, and the data is what it
     was fitted to. `robust=True` gives sandwich errors: HC0 for logistic, and HC1 for least squares.
+
+    A `sample_weight` needs `weights` to say what it means. With "counts", a weight of k is k observations. With
+    "sampling", each row is one observation that stands for others. That gives sandwich errors, whatever the weights'
+    scale.
     """
     require("confidence", confidence, is_number(confidence, 0, 1) and 0 < confidence < 1, "above 0 and below 1")
+    require("weights", weights, weights is None or str(weights) in _MEANINGS, "None, 'counts' or 'sampling'")
+    if sample_weight is not None and weights is None:
+        raise ValueError(_WHICH_WEIGHTS)
     estimator, X = final_step(model, X)
+    robust = robust or weights == "sampling"
     _refuse_invalid(estimator, robust)
-    kept, scores, y, counts = _scored_rows(estimator, X, y, sample_weight)
+    kept, scores, y, given = _scored_rows(estimator, X, y, sample_weight)
+    rows = _Rows(scores, y, given, np.ones(given.size) if weights == "sampling" else given)
     names, has_intercept = feature_names(model), bool(estimator.fit_intercept)
     expand = _logistic_loss if isinstance(estimator, LogisticRegression) else _squared_loss
-    loss = expand(estimator, scores, y, counts, robust)
+    loss = expand(estimator, rows, robust)
 
     table = as_table(X)
     refuse_large(table, table.n, "inference", "Use fewer columns.")
     if scores.size < len(names):
         raise ValueError(f"Standard errors need more rows than the {len(names)} columns.")
-    require_memory(_MATRICES * 8 * len(names) ** 2, "inference", "Use fewer columns.")
 
     def by_row(values: np.ndarray) -> np.ndarray:
-        weights = np.zeros(table.n)
-        weights[kept] = np.maximum(values, _LEAST_WEIGHT)
-        return weights
+        spread = np.zeros(table.n)
+        spread[kept] = np.maximum(values, _LEAST_WEIGHT * (values.max() or 1.0))
+        return spread
 
-    rows, n_threads = ALL_ROWS if isinstance(kept, slice) else kept, thread_count(estimator.n_jobs)
-    data = Observations.of(table, rows, np.zeros(table.n), by_row(loss.curvatures), has_intercept, n_threads)
+    counted, n_threads = ALL_ROWS if isinstance(kept, slice) else kept, thread_count(estimator.n_jobs)
+    data = Observations.of(table, counted, np.zeros(table.n), by_row(loss.curvatures), has_intercept, n_threads)
     squared_slopes = None if loss.squared_slopes is None else by_row(loss.squared_slopes)
     with serial_blas(data.d):
         errors = np.sqrt(loss.scale * _variances(data, squared_slopes, names))

@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ._models.checks import check_target, check_weights
+from ._models.checks import as_labels, check_rows, match_classes, numeric_target
 
 
 def split(model: Any) -> tuple[list[Pipeline], Any]:
@@ -29,11 +29,17 @@ def final_step(model: Any, X: Any) -> tuple[Any, Any]:
     return estimator, X
 
 
-def counted_rows(y: Any, sample_weight: Any, n: int) -> tuple[np.ndarray | slice, Any, np.ndarray]:
-    """An index of the rows whose weight is above 0, and their y and weights."""
-    rows, weights = check_weights(sample_weight, n)
+def counted_rows(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, n: int
+) -> tuple[np.ndarray | slice, np.ndarray, np.ndarray]:
+    """An index of the rows whose weight is above 0, their y and their weights. A classifier's y is a flag."""
+    y, rows, weights = check_rows(X, y, sample_weight, n)
     kept = rows if rows.size else slice(None)
-    return kept, check_target(y, n)[kept], weights if weights.size else np.ones(n)
+    if is_classifier(estimator):
+        y = match_classes(as_labels(y)[kept], estimator.classes_)
+    else:
+        y = numeric_target(y, rows)[kept]
+    return kept, y, weights if weights.size else np.ones(n)
 
 
 def feature_names(model: Any) -> list[str]:

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from sklearn import metrics
 from sklearn.base import is_classifier
 
-from ._design.dense import ALL_ROWS
-from ._models.checks import match_classes, numeric_target
 from ._pipeline import counted_rows, feature_names, final_step, split, title
 from ._problem.features import Features
 
@@ -23,13 +21,12 @@ def evaluate(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None =
     """
     estimator, X = final_step(model, X)
     scores = estimator.decision_function(X) if is_classifier(estimator) else estimator.predict(X)
-    kept, y, weights = counted_rows(y, sample_weight, len(scores))
+    kept, y, weights = counted_rows(estimator, X, y, sample_weight, len(scores))
     scores = scores[kept]
     if not is_classifier(estimator):
-        y = numeric_target(y, ALL_ROWS)
         measures = {"mae": metrics.mean_absolute_error, "rmse": metrics.root_mean_squared_error, "r2": metrics.r2_score}
         return pd.Series({name: measure(y, scores, sample_weight=weights) for name, measure in measures.items()})
-    positive = match_classes(y, estimator.classes_)
+    positive = y
 
     def mean(values: np.ndarray, among: Any = slice(None)) -> float:
         return float(np.average(values[among], weights=weights[among])) if values[among].size else np.nan

@@ -3,14 +3,11 @@
 import json
 import math
 import os
-import secrets
-import shutil
 import sys
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +15,9 @@ import numpy as np
 import fastlin
 
 from ._design.memory import require_memory
+from ._files import replacing
 
-FORMAT, VERSION = "fastlin", 1
+FORMAT, VERSION = "fastlin", 2
 _MANIFEST = "manifest.json"
 _GROWTH = {"GF2Hash": 10, "HashIndex": 4}  # memory for each byte of a file: bits are unpacked, and keys indexed
 
@@ -64,6 +62,8 @@ def _arguments(value: Any) -> dict[str, Any]:
         return {"bits": np.packbits(value.matrix, axis=1), "n_bits": value.n_bits}
     if type(value).__name__ == "HashIndex":
         return {"words": value.words, "n_bits": value.n_bits}
+    if type(value).__name__ == "Ellipsoid":  # whose attributes are without their labels
+        return dict(zip(value._fields, value._arguments(), strict=True))
     held = getattr(value, "cvargs", {}) | vars(value)  # a repeated splitter keeps some for the one that it repeats
     return {name: held[name] for name in signature(type(value)).parameters}
 
@@ -85,8 +85,10 @@ def _encode(value: Any, arrays: list[np.ndarray], place: str) -> Any:
         return {"tuple": each(value)} if isinstance(value, tuple) else each(value)
     if isinstance(value, Mapping):
         return {"dict": [each(pair) for pair in value.items()]}
-    if "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Series):
-        return _encode(value.to_numpy(), arrays, place)
+    if "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Series | sys.modules["pandas"].DataFrame):
+        return {"labelled": _encode(value.to_numpy(), arrays, place), "labels": each(value.axes)}
+    if "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Index):
+        return each(value.tolist())
     name = type(value).__name__
     if _class(name) is not type(value):
         what = (
@@ -126,6 +128,11 @@ def _decode(item: Any, archive: zipfile.ZipFile) -> Any:
             return tuple(_decode(values, archive))
         case {"dict": list(pairs)}:
             return dict(_decode(pairs, archive))
+        case {"labelled": values, "labels": list(axes)}:
+            import pandas as pd
+
+            labels = (pd.Index(axis, tupleize_cols=False) for axis in _decode(axes, archive))
+            return (pd.Series if len(axes) == 1 else pd.DataFrame)(_decode(values, archive), *labels)
         case {"class": str(name), "arguments": dict(arguments), "attributes": dict(attributes)} if _class(name):
             arguments, attributes = (
                 {k: _decode(v, archive) for k, v in part.items()} for part in (arguments, attributes)
@@ -177,24 +184,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         {"format": FORMAT, "version": VERSION, "content": _encode(model, arrays, name)}, allow_nan=False
     )
 
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"There is no folder {target.parent} to save in.")
-    draft = target.with_name(f".fastlin-{secrets.token_hex(8)}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
-                for number, array in enumerate(arrays):
-                    with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
-                        np.lib.format.write_array(member, array, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
+        for number, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 @contextmanager

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ._design.memory import require_memory
+from ._design.reading import as_table, is_dask
 from ._extras import needs_extra
 from ._models.base import LinearRegressor
 from ._models.classifiers import LinearClassifier
@@ -45,7 +44,6 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
             f"check needs a fastlin model that has a result_, which this {type(estimator).__name__} has not."
         )
     n = len(estimator.predict(X))  # which checks X's names and values
-    kept, y, weights = counted_rows(y, sample_weight, n)
+    kept, y, weights = counted_rows(estimator, X, y, sample_weight, n)
     require_memory(_BYTES_PER_VALUE * n * estimator.n_features_in_, "reference.check", "Fit and check a sample.")
-    X = np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=float)
-    return check_family(estimator, X[kept], y, weights)
+    return check_family(estimator, as_table(X.compute() if is_dask(X) else X).matrix()[kept], y, weights)

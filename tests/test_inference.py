@@ -40,11 +40,13 @@ def test_tables_equal_statsmodels_on_the_repeated_rows(robust, intercept, counts
     A = (np.c_[X, np.ones(300)] if intercept else X).repeat(repeats, axis=0)
     logistic = LogisticRegression(C=np.inf, fit_intercept=intercept).fit(X, Y, counts)
     theirs = sm.Logit(Y.repeat(repeats), A).fit(disp=False, cov_type="HC0" if robust else "nonrobust")
-    assert_equals_statsmodels(inference(logistic, X, Y, counts, robust=robust, confidence=0.9), theirs, 0.9)
+    assert_equals_statsmodels(
+        inference(logistic, X, Y, counts, weights="counts", robust=robust, confidence=0.9), theirs, 0.9
+    )
     theirs = sm.OLS(TARGETS.repeat(repeats), A).fit(method="qr", cov_type="HC1" if robust else "nonrobust", use_t=True)
     for kind in (Ridge, Lasso):
         model = kind(alpha=0, fit_intercept=intercept).fit(X, TARGETS, counts)
-        assert_equals_statsmodels(inference(model, X, TARGETS, counts, robust=robust), theirs)
+        assert_equals_statsmodels(inference(model, X, TARGETS, counts, weights="counts", robust=robust), theirs)
 
 
 def test_real_credit_data_through_a_pipeline():
@@ -65,6 +67,44 @@ def test_class_weights_get_sandwich_errors():
         cov_type="HC0", tol=1e-13
     )
     assert_equals_statsmodels(inference(model, X, Y, robust=True), theirs)
+
+
+@pytest.mark.filterwarnings("ignore:cov_type not fully supported")
+@pytest.mark.parametrize("scale", [1, 1e-6, 1e6])
+def test_sampling_weights_get_sandwich_errors_at_any_scale(scale):
+    A, weights = np.c_[X, np.ones(300)][COUNTS > 0], COUNTS[COUNTS > 0] ** 2
+    for model, y, theirs in [
+        (
+            LogisticRegression(C=np.inf),
+            Y,
+            sm.GLM(Y[COUNTS > 0], A, sm.families.Binomial(), var_weights=weights).fit(cov_type="HC0", tol=1e-13),
+        ),
+        (Ridge(alpha=0), TARGETS, sm.WLS(TARGETS[COUNTS > 0], A, weights).fit("qr", "HC1", use_t=True)),
+    ]:
+        data = X, y, scale * COUNTS**2
+        assert_equals_statsmodels(inference(model.fit(*data), *data, weights="sampling"), theirs)
+
+
+def test_undersampled_goods_get_the_errors_of_the_bootstrap():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100_000, 2))
+    y = X @ [0.6, -0.3] - 4 + rng.logistic(size=len(X)) > 0
+    kept = y | (rng.random(len(y)) < 0.02)
+    X, y, weights = X[kept], y[kept], np.where(y[kept], 1, 50)
+    model = LogisticRegression(C=np.inf)
+    draws = (rng.multinomial(len(y), np.full(len(y), 1 / len(y))) for _ in range(400))
+    spread = np.std([[*model.fit(X, y, weights * draw).coef_[0], *model.intercept_] for draw in draws], axis=0)
+    model.fit(X, y, weights)
+    np.testing.assert_allclose(inference(model, X, y, weights, weights="sampling")["std_err"], spread, rtol=0.1)
+    assert (inference(model, X, y, weights, weights="counts")["std_err"] < 0.8 * spread).all()
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"), [(None, "Say what sample_weight means"), ("survey", "weights must be")]
+)
+def test_weights_must_say_what_they_are(weights, message):
+    with pytest.raises(ValueError, match=message):
+        inference(Ridge(alpha=0).fit(X, TARGETS, COUNTS), X, TARGETS, COUNTS, weights=weights, robust=True)
 
 
 @pytest.mark.parametrize(

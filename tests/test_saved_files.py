@@ -160,6 +160,26 @@ def test_saving_over_a_link_keeps_it_and_the_files_permissions(path):
     assert (link.is_symlink(), path.stat().st_mode & 0o777, type(fl.load(path))) == (True, 0o600, fl.Ridge)
 
 
+@pytest.mark.skipif(os.name != "posix" or os.geteuid(), reason="only root can give a file away")
+def test_saving_over_another_users_file_keeps_its_owner(path):
+    os.chown(path, 1234, 5678)
+    fl.save(KINDS["Ridge"](), path)
+    assert (path.stat().st_uid, path.stat().st_gid, type(fl.load(path))) == (1234, 5678, fl.Ridge)
+
+
+@pytest.mark.parametrize("make", [os.mkdir, getattr(os, "mkfifo", os.mkdir)])
+def test_only_a_regular_file_is_replaced(make, tmp_path):
+    make(target := tmp_path / "target")
+    before = target.stat()
+    with pytest.raises(ValueError, match="regular file"):
+        fl.save(KINDS["Ridge"](), target)
+    assert (target.stat().st_ino, target.stat().st_mode, [*tmp_path.iterdir()]) == (
+        before.st_ino,
+        before.st_mode,
+        [target],
+    )
+
+
 def test_cut_foreign_and_damaged_files_never_give_another_model(path):
     whole, expected = path.read_bytes(), answers(fl.load(path))
     np.savez(path.with_name("arrays.npz"), x=[1])

@@ -1,13 +1,15 @@
-"""From whatever users pass as X to a table, with a copy only where kernels cannot read it in place."""
+"""The gate for X: it admits what it knows to be a table of real numbers, and copies only what kernels cannot read."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from .numbers import CODES, NotNumbersError, as_numbers, frame_grain, from_list, grain_of
 from .sparse_table import from_sparse
-from .table import CODES, Table, check_shape, from_matrix, name_columns
+from .table import Table, check_shape, from_columns, from_matrix, name_columns
 
 _SHORT_PANDAS, _SHORT_POLARS = 20_000, 8000  # copying fewer rows is quicker than asking the frame for each column
 
@@ -21,68 +23,115 @@ def refuse_dask(X: Any) -> None:
         raise TypeError("This needs all rows of X in memory, not a Dask collection. Pass X.compute(), or a sample.")
 
 
+def refuse_masked(name: str, values: Any) -> None:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked values. Drop those rows, or fill the values in.")
+
+
+def _library(value: Any) -> str:
+    """The one that its class comes from."""
+    return type(value).__module__.partition(".")[0]
+
+
+def as_native(name: str, value: Any) -> Any:
+    """A frame or a column with the interface of pandas or of polars, which Narwhals gives to all others.
+
+    Those two are read directly, since wrapping one takes longer than scoring a row.
+    """
+    if isinstance(value, np.ndarray | list | tuple) or hasattr(value, "iloc"):
+        return value
+    if _library(value) == "polars" and hasattr(type(value), "shape"):
+        return value
+    import narwhals.stable.v2 as nw
+
+    check_names(getattr(value, "column_names", ()))  # which Narwhals would refuse in its own words
+    wrapped = nw.from_native(value, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame. Collect its rows first, as with {name}.collect().")
+    if hasattr(value, "columns") and not isinstance(wrapped, nw.DataFrame):
+        raise TypeError(
+            f"{name} is a {type(value).__name__}. Convert it to a pandas or polars frame, or an Arrow table."
+        )
+    return wrapped
+
+
 def as_table(X: Any) -> Table:
-    if sparse.issparse(X):
-        return from_sparse(X)
-    refuse_dask(X)
-    if hasattr(X, "columns"):
-        return _from_frame(X)
-    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        raise ValueError("X has masked values. Drop those rows, or fill the values in.")
-    return _from_array(np.asarray(X), None)
+    if not isinstance(X, np.ndarray):
+        if sparse.issparse(X):
+            return from_sparse(X)
+        refuse_dask(X)
+        if hasattr(X := as_native("X", X), "columns"):
+            return _from_frame(X)
+    refuse_masked("X", X)
+    matrix = from_list(X)
+    check_shape(matrix.shape)
+    if matrix.dtype in CODES:
+        return from_matrix(matrix)
+    arrays, grains = _numeric(matrix.T, None)
+    return from_matrix(np.array(arrays).T, None, grains)
 
 
 def column_names(X: Any) -> list[Any] | None:
-    names = getattr(X, "columns", None)
+    """None for an X that is no frame."""
+    names = None if isinstance(X, np.ndarray) else getattr(X if is_dask(X) else as_native("X", X), "columns", None)
     return names if names is None or isinstance(names, list) else names.tolist()
+
+
+def check_names(names: Sequence[Any]) -> None:
+    """Later frames are matched to a fit by its names, if they are text."""
+    texts = [name for name in names if isinstance(name, str)]
+    if 0 < len(texts) < len(names):
+        raise TypeError(
+            "Feature names are only supported if all input features have string names, but a frame mixes them with "
+            "others. Convert them all, as with X.columns = X.columns.astype(str)."
+        )
+    if len(set(names)) < len(names):
+        twice = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"A frame has more than one column named {twice[0]!r}. Rename or drop one.")
+
+
+def first_column(X: Any) -> Any:
+    return next(_each_column(X)) if hasattr(X, "columns") else np.asarray(X)[:, 0]
+
+
+def _each_column(frame: Any) -> Iterator[Any]:
+    return (column for _, column in frame.items()) if hasattr(frame, "items") else iter(frame.iter_columns())
 
 
 def _from_frame(X: Any) -> Table:
     check_shape(X.shape)
     names, is_pandas = column_names(X), hasattr(X, "items")
-    # Only plain numbers are converted as a whole: dates would turn into numbers, and mixed kinds into objects.
-    if len(X) < (_SHORT_PANDAS if is_pandas else _SHORT_POLARS):
-        dtypes = set(X.dtypes.tolist() if is_pandas else X.dtypes)
-        if is_pandas and dtypes <= CODES.keys():
-            return from_matrix(X.to_numpy(float if len(dtypes) > 1 else None), names)
-        if not is_pandas and all(dtype.is_numeric() or dtype.to_python() is bool for dtype in dtypes):
-            return _from_array(X.to_numpy(), names)
-    arrays = [np.asarray(column) for _, column in X.items()] if is_pandas else [c.to_numpy() for c in X.get_columns()]
-    return _from_columns(_numeric_columns(arrays, names), names)
+    if is_pandas and len(X) < _SHORT_PANDAS:
+        if (kinds := set(dtypes := X.dtypes.tolist())) <= CODES.keys():
+            if len(kinds) == 1:
+                return from_matrix(X.to_numpy(), names)
+            return from_matrix(X.to_numpy(float), names, np.array([*map(grain_of, dtypes)]))
+    elif _library(X) == "polars" and len(X) < _SHORT_POLARS:
+        grains = [*map(frame_grain, X.dtypes)]
+        if None not in grains and (matrix := X.to_numpy()).dtype in CODES:
+            return from_matrix(matrix, names, grains[0] if len(set(grains)) == 1 else np.array(grains))
+    return from_columns(*_numeric(_each_column(X), names), names)
 
 
-def _from_array(matrix: np.ndarray, names: Sequence[Any] | None) -> Table:
-    check_shape(matrix.shape)
-    return from_matrix(matrix if matrix.dtype in CODES else np.array(_numeric_columns(list(matrix.T), names)).T, names)
-
-
-def _from_columns(arrays: list[np.ndarray], names: Sequence[Any] | None) -> Table:
-    columns = np.array([(a.ctypes.data, a.strides[0], CODES[a.dtype], a.itemsize) for a in arrays], np.int64)
-    # A frame that wraps a row-major array is read fastest as one.
-    adjacent = (np.diff(columns[:, 0]) == arrays[0].itemsize).all() and (columns[:, 1:] == columns[0, 1:]).all()
-    return Table(columns, len(arrays[0]), bool(adjacent) and len(arrays) > 1, arrays, names)
-
-
-def _numeric_columns(columns: list[np.ndarray], names: Sequence[Any] | None) -> list[np.ndarray]:
-    """Leave the columns that kernels can read, and convert the other numeric ones to float64."""
-    import pandas as pd
-
-    numeric_kinds = {"boolean", "decimal", "empty", "floating", "integer", "mixed-integer-float"}
-    converted, bad = [], []
+def _numeric(columns: Iterable[Any], names: Sequence[Any] | None) -> tuple[list[np.ndarray], np.ndarray]:
+    """The columns as arrays, and their grains."""
+    read, faults = [], {}
     for j, column in enumerate(columns):
-        if column.dtype.kind == "c":
-            raise ValueError("Complex data not supported: X must hold real numbers.")
-        if column.dtype not in CODES:
-            kind = pd.api.types.infer_dtype(column)
-            mixed = kind.startswith("mixed") and not any(isinstance(value, str | bytes) for value in column)
-            if kind in numeric_kinds or mixed:
-                column = np.where(pd.isna(column), np.nan, column).astype(float)
-            else:
-                bad.append(j)
-        converted.append(column)
-    if bad:
-        raise ValueError(
-            f"X holds text, dates or other values that are not numbers in {name_columns(bad, names)}. Encode "
-            "categories with sklearn.preprocessing.OneHotEncoder, and parse numbers with pandas.to_numeric."
-        )
-    return converted
+        try:
+            read.append(as_numbers(column))
+        except NotNumbersError as fault:
+            faults[j] = fault
+    if faults:
+        raise _refusal(faults, names)
+    return [values for values, _ in read], np.array([grain for _, grain in read])
+
+
+def _refusal(faults: dict[int, NotNumbersError], names: Sequence[Any] | None) -> Exception:
+    kinds = list(dict.fromkeys(fault.what for fault in faults.values()))
+    if "complex numbers" in kinds:
+        return ValueError("Complex data not supported: X must hold real numbers.")
+    return next(iter(faults.values())).kind(
+        f"X holds values that are not numbers in {name_columns(list(faults), names)}: {', '.join(kinds)}. This "
+        "argument must be free of strings, categories and containers: encode categories with "
+        "sklearn.preprocessing.OneHotEncoder, parse numbers with pandas.to_numeric, and give each field its own column."
+    )

@@ -10,10 +10,12 @@ from scipy import sparse
 from .._kernels.compressed import Lines, count_descents
 from .._kernels.linear import copy_lines
 from .._kernels.loading import COMPRESSED
+from .numbers import EPSILON, grain_of
 from .table import Table, check_shape, require_room_for_copy
 from .tasks import row_chunks
 
 MAX_SIDE = 2**31 - 1
+_UNPAIRED = "it has more or fewer indices than values"
 _NO_COLUMNS = np.empty((0, 4), np.int64)
 
 
@@ -37,8 +39,8 @@ class SparseTable(Table):
     """`owner` is CSR or CSC, of float64, with sorted and distinct indices."""
 
     @classmethod
-    def of(cls, matrix: Any) -> "SparseTable":
-        return cls(_NO_COLUMNS, matrix.shape[0], True, matrix, None)
+    def of(cls, matrix: Any, grain: float | np.ndarray = EPSILON) -> "SparseTable":
+        return cls(_NO_COLUMNS, matrix.shape[0], True, matrix, None, grain)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -99,15 +101,8 @@ def from_sparse(X: Any) -> SparseTable:
         raise ValueError(f"X has shape {X.shape}, but a sparse X may have at most {MAX_SIDE:,} rows and columns.")
     if X.dtype.kind not in "biuf":
         raise ValueError("Complex data not supported: X must hold real numbers.")
-    if X.format == "coo":
-        for places, size in zip(X.coords, X.shape, strict=True):
-            _require(places.shape == X.data.shape, "it has more or fewer indices than values")
-            _check_places(places, size)
-    elif X.format == "bsr":
-        _check_starts(X, X.shape[0] // X.blocksize[0])
-        _check_places(X.indices, X.shape[1] // X.blocksize[1])
     if X.format not in ("csr", "csc"):
-        X = X.tocsr()
+        X = _as_csr(X)
     count, width = X.shape if X.format == "csr" else X.shape[::-1]
     _check_starts(X, count)
     if X.indices.dtype != np.int32:  # a narrowing cast could hide a bad index
@@ -116,12 +111,30 @@ def from_sparse(X: Any) -> SparseTable:
     descents, largest = count_descents(lines) if lines.places.size else (0, 0)
     _require(largest < width, f"an index lies outside 0 to {width - 1}")
     if descents or X.dtype != float:
-        X = type(X)((X.data.astype(float), X.indices.copy(), X.indptr.copy()), X.shape)
-        X.sum_duplicates()
-        return SparseTable.of(X)
+        tidy = type(X)((X.data.astype(float), X.indices.copy(), X.indptr.copy()), X.shape)
+        tidy.sum_duplicates()
+        return SparseTable.of(tidy, grain_of(X.dtype))
     table = SparseTable.of(X)
     vars(table)["by_rows" if X.format == "csr" else "by_columns"] = lines
     return table
+
+
+def _as_csr(X: Any) -> Any:
+    """Once all that SciPy's conversion takes on trust is checked."""
+    if X.format == "dok":
+        _require(all(0 <= i < X.shape[0] and 0 <= j < X.shape[1] for i, j in X.keys()), "a key lies outside it")  # noqa: SIM118
+    elif X.format == "coo":
+        for places, size in zip(X.coords, X.shape, strict=True):
+            _require(places.shape == X.data.shape, _UNPAIRED)
+            _check_places(places, size)
+    elif X.format == "bsr":
+        _check_starts(X, X.shape[0] // X.blocksize[0])
+        _check_places(X.indices, X.shape[1] // X.blocksize[1])
+    elif X.format == "lil":
+        _require(len(X.rows) == X.shape[0] and [*map(len, X.rows)] == [*map(len, X.data)], _UNPAIRED)
+    elif X.format == "dia":
+        _require(X.data.ndim == 2 and X.offsets.shape == X.data.shape[:1], _UNPAIRED)
+    return X.tocsr()
 
 
 def compress(table: Table, rows: np.ndarray) -> SparseTable:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.loading import ADDRESS, DTYPES, STRIDE, describe_columns
+from .._kernels.loading import ADDRESS, STRIDE, describe_columns
 from .memory import require_memory
+from .numbers import CODES, EPSILON, grain_of
 
-CODES = {dtype: code for code, dtype in enumerate(DTYPES)} | {np.dtype(bool): DTYPES.index(np.dtype("u1"))}
 _NAMES_SHOWN = 10
 _TYPICAL_ROWS = 31
 
@@ -19,6 +19,7 @@ class Table(NamedTuple):
     row_major: bool
     owner: Any  # the matrix, or the list of columns, whose memory the addresses point into
     names: Sequence[Any] | None
+    grain: float | np.ndarray = EPSILON  # of the dtype that all columns came in, or of each one's
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -86,11 +87,20 @@ def name_columns(positions: Sequence[int] | np.ndarray, names: Sequence[Any] | N
     return f"column{'s' * (len(positions) > 1)} {', '.join(shown)}{more}"
 
 
-def from_matrix(matrix: np.ndarray, names: Sequence[Any] | None = None) -> Table:
+def from_matrix(matrix: np.ndarray, names: Sequence[Any] | None = None, grain: Any = None) -> Table:
+    """`grain` is for a matrix that was converted from other dtypes."""
     (n, d), (row_stride, column_stride) = matrix.shape, matrix.strides
     columns = np.empty((d, 4), dtype=np.int64)
     describe_columns(matrix.ctypes.data, row_stride, column_stride, CODES[matrix.dtype], matrix.itemsize, columns)
-    return Table(columns, n, column_stride == matrix.itemsize and d > 1, matrix, names)
+    grain = grain_of(matrix.dtype) if grain is None else grain
+    return Table(columns, n, column_stride == matrix.itemsize and d > 1, matrix, names, grain)
+
+
+def from_columns(arrays: list[np.ndarray], grain: float | np.ndarray, names: Sequence[Any] | None) -> Table:
+    columns = np.array([(a.ctypes.data, a.strides[0], CODES[a.dtype], a.itemsize) for a in arrays], np.int64)
+    # A frame that wraps a row-major array is read fastest as one.
+    adjacent = (np.diff(columns[:, 0]) == arrays[0].itemsize).all() and (columns[:, 1:] == columns[0, 1:]).all()
+    return Table(columns, len(arrays[0]), bool(adjacent) and len(arrays) > 1, arrays, names, grain)
 
 
 def check_shape(shape: tuple[Any, ...]) -> None:

@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
@@ -16,11 +16,13 @@ from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
 from .._design.partitions import header, map_rows
-from .._design.reading import as_table, column_names, is_dask
+from .._design.reading import as_table, check_names, column_names, is_dask
 from .._design.scores import table_scores
 from .._design.table import Table
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
+from .._problem.constraints import as_constraints
+from .._problem.linear_constraints import MaxShare
 from .._problem.result import Result
 from .fitting import Fit
 
@@ -33,20 +35,32 @@ def fitted_table(model: BaseEstimator, X: Any) -> Table:
     known = getattr(model, "feature_names_in_", None)
     # scikit-learn's check costs more than scoring a row, so it is left the cases where it may have something to say.
     if table.names != (None if known is None else known.tolist()) or table.shape[1] != model.n_features_in_:
-        validate_data(model, X, reset=False, skip_check_array=True)
+        require_same_columns(model, X)
     return table
 
 
-def keep_columns(model: BaseEstimator, X: Any) -> None:
-    """Set `n_features_in_` and `feature_names_in_`."""
+def require_same_columns(model: BaseEstimator, X: Any) -> None:
+    names = column_names(X)
+    validate_data(model, X if names is None else pd.DataFrame(columns=names), reset=False, skip_check_array=True)
+
+
+def _columns_of(X: Any) -> dict[str, Any]:
+    """The attributes that a fit to X leaves: `n_features_in_`, and `feature_names_in_` if those are text."""
     X = header(X)
-    if isinstance(X, np.ndarray) or sparse.issparse(X):
-        model.n_features_in_ = X.shape[1]
-        vars(model).pop("feature_names_in_", None)
-    elif (names := column_names(X)) and set(map(type, names)) == {str} and len(set(names)) == len(names):
-        model.n_features_in_, model.feature_names_in_ = len(names), np.array(names, dtype=object)
-    else:
-        validate_data(model, X, skip_check_array=True)
+    if (names := column_names(X)) is None:
+        if len(getattr(X, "shape", ())) == 2:
+            return {"n_features_in_": X.shape[1]}
+        validate_data(probe := BaseEstimator(), X, skip_check_array=True)
+        return vars(probe)
+    check_names(names)
+    named = {"feature_names_in_": np.array(names, dtype=object)} if isinstance(names[0], str) else {}
+    return {"n_features_in_": len(names)} | named
+
+
+def keep_columns(model: BaseEstimator, X: Any) -> None:
+    columns = _columns_of(X)
+    vars(model).pop("feature_names_in_", None)
+    vars(model).update(columns)
 
 
 def by_partition(method: Callable[[Any, Any], np.ndarray]) -> Callable[[Any, Any], Any]:
@@ -134,20 +148,23 @@ class LinearModel(BaseEstimator):
         self.feature_std_, self.binding_constraints_ = fit.column_std, fit.binding
 
 
-def warn_unless_optimal(result: Result, tol: float, separating_columns: str = "", stacklevel: int = 3) -> None:
+def warn_unless_optimal(
+    result: Result, tol: float, constraints: Any = None, separating: str = "", stacklevel: int = 3
+) -> None:
     if result.status == "optimal":
         return
     if result.status == "separated":
         message = (
-            f"The classes are separated along {separating_columns}, so no finite coefficients are optimal. Use a "
-            "finite C or a Ball, or drop or merge those columns."
+            f"The classes are separated along {separating}, so no finite coefficients are optimal. Use a finite C or "
+            "a Ball, or drop or merge those columns."
         )
     else:
         remedy = (
-            "Raise max_iter or, with MaxShare, fix more signs with CoefBounds."
-            if result.status == "iteration_limit"
-            else "Rounding prevents a closer proof: raise tol or the penalty, or drop collinear columns."
+            "Rounding prevents a closer proof: raise tol or the penalty, centre the columns, or drop collinear ones."
         )
+        if result.status == "iteration_limit":
+            has_cap = any(isinstance(c, MaxShare) for c in as_constraints(constraints))
+            remedy = "Raise max_iter, or fix more signs with CoefBounds." if has_cap else "Raise max_iter."
         message = f"The fit ended with a gap of {result.gap:.3g}, above tol={tol:g}. {remedy}"
     warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel)
 
@@ -165,5 +182,5 @@ class LinearRegressor(RegressorMixin, LinearModel):
         keep_columns(self, X)
         self.coef_, self.intercept_ = fit.coef, fit.intercept
         self._keep_evidence(fit)
-        warn_unless_optimal(fit.result, self.tol, stacklevel=4)
+        warn_unless_optimal(fit.result, self.tol, getattr(self, "constraints", None), stacklevel=4)
         return self

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._design.columns import DenseColumns
 from .._design.dense import ALL_ROWS
@@ -31,8 +31,8 @@ from .._pipeline import feature_names, title
 from .._solvers.adaboost import Rounds, Search, boost, pool_search
 from .._solvers.sparse_stumps import SparseStumpSearch
 from .._solvers.stumps import StumpSearch
-from .base import BinaryClassifier, by_partition, fitted_table, keep_columns, probabilities
-from .checks import check_target, check_weights, encode_labels, is_number, require, weigh_classes
+from .base import BinaryClassifier, by_partition, fitted_table, keep_columns, probabilities, require_same_columns
+from .checks import check_rows, encode_labels, is_number, require, weigh_classes
 from .classifiers import ClassWeight
 from .pool import PRECOMPUTED, ask_pool, check_pool, count_rows
 from .steps import Steps, as_scorecard, merge_stumps
@@ -96,8 +96,8 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         refuse_dask(X)
         table = None if isinstance(pool, list) else as_table(X)
         n = count_rows(X) if table is None else table.n
-        rows, weights = check_weights(sample_weight, n)
-        classes, positive = encode_labels(check_target(y, n), rows)
+        y, rows, weights = check_rows(X, y, sample_weight, n)
+        classes, positive = encode_labels(y, rows)
         factors = weigh_classes(self.class_weight, classes, positive, weights).factors
         start = partial(Distribution, positive, weights, factors, n_threads=n_threads)
 
@@ -170,7 +170,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         if self.pool_ == PRECOMPUTED:
             table = fitted_table(self, X)
             return table_votes(table, ALL_ROWS, thread_count(self.n_jobs)), table.n
-        validate_data(self, X, reset=False, skip_check_array=True)
+        require_same_columns(self, X)
         chosen = np.unique(self.members_).tolist()
         return ask_pool(self.pool_ or (), chosen, X, ALL_ROWS, self.classes_, self.pool_gives_labels_)[0], count_rows(X)
 

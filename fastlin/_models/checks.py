@@ -11,6 +11,8 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from .._design.dense import ALL_ROWS
+from .._design.numbers import LARGEST_EXACT, NotNumbersError, as_numbers, from_list, has_own_dtype, loses_digits
+from .._design.reading import as_native, check_names, column_names, first_column, is_dask, refuse_masked
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False
@@ -42,30 +44,66 @@ def check_alpha(alpha: Any) -> float:
 
 def check_numbers(name: str, values: Any, expected: str = "finite numbers of 0 or more") -> np.ndarray:
     """A parameter that is one or more such numbers, as a vector."""
+    refuse_masked(name, values)
     array = np.atleast_1d(values)
     is_vector = array.dtype.kind in "biuf" and array.ndim == 1 and array.size > 0
     require(name, values, is_vector and bool(((array >= 0) & (array <= 1e200)).all()), expected)
     return array.astype(float)
 
 
-def _check_length(name: str, values: Any, n: int) -> None:
-    if values.ndim != 1:
+def _as_vector(name: str, values: Any, n: int) -> Any:
+    """An array, or a column whose dtype says more than an array's would, with an entry for each row."""
+    refuse_masked(name, values)
+    values = as_native(name, values.compute() if is_dask(values) else values)
+    if not (hasattr(values, "columns") or has_own_dtype(values)):
+        values = from_list(values)
+    if name == "y" and values.shape[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=6)
+        values = first_column(values)
+    if len(values.shape) != 1:
         raise ValueError(f"{name} should be a 1d array, but it has shape {values.shape}.")
     if len(values) != n:
         raise ValueError(f"X and {name} have inconsistent numbers of samples: {n} and {len(values)}.")
+    return values
+
+
+def _as_floats(name: str, vector: Any) -> tuple[np.ndarray, float]:
+    try:
+        values, grain = as_numbers(vector)
+    except NotNumbersError as fault:
+        remedy = "Parse text with pandas.to_numeric, and cast categories that are quantities with astype(float)."
+        raise ValueError(f"{name} must hold real numbers, not {fault.what}. {remedy}") from None
+    return values.astype(float, order="C", copy=False), grain
+
+
+def check_rows(X: Any, y: Any, sample_weight: Any, n: int) -> tuple[Any, np.ndarray, np.ndarray]:
+    """The gate for all that comes with the `n` rows of X. Returns y, and what `check_weights` does."""
+    check_names(column_names(X) or ())
+    checked = check_target(y, n), *check_weights(sample_weight, n)
+    for name, values in (("y", y), ("sample_weight", sample_weight)):
+        warn_if_reordered(X, name, values)
+    return checked
+
+
+def warn_if_reordered(X: Any, name: str, values: Any) -> None:
+    if isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame):
+        ours, theirs = X.index, values.index
+        if not ours.equals(theirs) and ours.isin(theirs).all() and theirs.isin(ours).all():
+            warnings.warn(
+                f"{name} has the index of X in another order, but rows pair by position. To pair them by label, pass "
+                f"{name}.loc[X.index].",
+                stacklevel=5,
+            )
 
 
 def check_weights(sample_weight: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows that count (empty if all do) and their weights (empty if all are 1)."""
     if sample_weight is None:
         return ALL_ROWS, NO_WEIGHTS
-    try:
-        weights = np.asarray(sample_weight).astype(float, order="C", copy=False)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers: {error}") from None
-    if weights.ndim == 0:
-        weights = np.full(n, weights)
-    _check_length("sample_weight", weights, n)
+    if isinstance(sample_weight, Real) or getattr(sample_weight, "shape", None) == ():
+        sample_weight = np.full(n, sample_weight)
+    weights, _ = _as_floats("sample_weight", _as_vector("sample_weight", sample_weight, n))
     least, most = weights.min(), weights.max()
     if not (math.isfinite(least) and math.isfinite(most)):
         raise ValueError("sample_weight holds NaN or infinity.")
@@ -82,36 +120,43 @@ def check_weights(sample_weight: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def check_target(y: Any, n: int) -> Any:
-    """y as a vector. A pandas column of text or categories stays as it is: NumPy would make an object a row."""
+    """y as a vector, for `as_labels` or `numeric_target`."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values: Any
-    if isinstance(y, pd.Series) and y.dtype.kind == "O" and y.dtype != object:
-        values = y.array
-    else:
-        values = np.asarray(y)
-        if values.ndim == 2 and values.shape[1] == 1:
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=5)
-            values = values[:, 0]
-    _check_length("y", values, n)
-    return values
+    return _as_vector("y", y, n)
+
+
+def check_groups(X: Any, groups: Any, n: int) -> np.ndarray:
+    labels = np.asarray(as_labels(_as_vector("groups", groups, n), "groups"))
+    if pd.isna(labels).any():
+        raise ValueError("groups holds missing values. Give each such row a group.")
+    warn_if_reordered(X, "groups", groups)
+    return labels
+
+
+def as_labels(vector: Any, name: str = "y") -> Any:
+    """An array. A pandas column of text or categories keeps its own: NumPy would make an object of each row."""
+    if isinstance(vector, pd.Series | pd.Index) and vector.dtype.kind == "O":
+        vector = vector.array
+    if isinstance(vector, pd.api.extensions.ExtensionArray) and vector.dtype.kind == "O":
+        return vector
+    labels = np.asarray(vector.to_list() if type(vector.dtype).__name__.endswith("Int128") else vector)
+    if labels.ndim > 1 or labels.dtype.kind in "cV":
+        raise ValueError(f"Unknown label type: {name} must hold one number or text for each row, not {vector.dtype}.")
+    return labels.astype(object) if labels.dtype.kind == "T" else labels
 
 
 def numeric_target(y: Any, rows: np.ndarray) -> np.ndarray:
     """A regressor's y, as float64. Only the rows that count are checked."""
-    values = np.asarray(y)
-    if values.dtype.kind == "O" and not any(isinstance(value, str) for value in values):
-        values = np.where(pd.isna(values), np.nan, values)
-    elif values.dtype.kind not in "biuf":
-        raise ValueError("y must hold real numbers. Parse text with pandas.to_numeric.")
-    values = values.astype(float, copy=False)
+    values, grain = _as_floats("y", y)
     counted = values[rows] if rows.size else values
     size = max(counted.max(), -counted.min())
     if not math.isfinite(size):
         raise ValueError("y holds missing values (NaN) or infinity. Drop those rows.")
     if size > 1e100 or 0 < size < 1e-100:
         raise ValueError(f"The largest value in y is {size:g}, but it must be from 1e-100 to 1e100. Rescale y.")
+    if not grain and size >= LARGEST_EXACT and loses_digits(counted[:, None])[0]:
+        raise ValueError("y holds integers past 2**53, whose differences float64 would blur. Subtract an offset first.")
     return values
 
 
@@ -124,8 +169,9 @@ def weights_by_row(rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray 
     return spread
 
 
-def distinct_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The labels in order of appearance, and whether each value differs from the first."""
+def distinct_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the rows that count: the labels in order of appearance, and whether each value differs from the first."""
+    values = as_labels(y)[rows] if rows.size else as_labels(y)
     if values.dtype.kind in "biufUS":
         differs = values != values[0]
         other = int(differs.argmax())
@@ -133,14 +179,22 @@ def distinct_labels(values: Any) -> tuple[np.ndarray, np.ndarray]:
         if not other or np.count_nonzero(values == labels[1]) != np.count_nonzero(differs):
             labels = pd.unique(values)
     else:
-        codes, distinct = pd.factorize(values, use_na_sentinel=False)
-        differs, labels = codes != 0, np.asarray(distinct)
+        codes, labels = _factorize(values)
+        differs = codes != 0
     return labels, differs
+
+
+def _factorize(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        codes, labels = pd.factorize(values, use_na_sentinel=False)
+    except (TypeError, NotImplementedError):
+        raise ValueError("Unknown label type: y holds containers, such as lists. Give each row one label.") from None
+    return codes, np.asarray(labels)
 
 
 def encode_labels(y: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The two classes in order, and whether each row that counts has the second."""
-    labels, differs = distinct_labels(y[rows] if rows.size else y)
+    labels, differs = distinct_labels(y, rows)
     if labels.dtype.kind not in "biuUS" and (pd.isna(labels).any() or (np.inf in labels) or (-np.inf in labels)):
         raise ValueError("y holds missing values (NaN) or infinity. Drop those rows.")
     if len(labels) != 2:
@@ -207,8 +261,8 @@ def weigh_classes(class_weight: Any, classes: np.ndarray, positive: np.ndarray, 
 
 def match_classes(y: Any, classes: np.ndarray) -> np.ndarray:
     """Whether each label is the positive class of a fitted model."""
-    codes, labels = pd.factorize(y, use_na_sentinel=False)
+    codes, labels = _factorize(as_labels(y))
     known = classes.tolist()
-    if unknown := [label for label in np.asarray(labels).tolist() if pd.isna(label) or label not in known]:
+    if unknown := [label for label in labels.tolist() if pd.isna(label) or label not in known]:
         raise ValueError(f"y holds {unknown[:5]}, but the model's classes are {known}.")
     return np.array([label == known[1] for label in labels])[codes]

@@ -75,7 +75,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
         keep_columns(self, X)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
         self._keep_evidence(fit)
-        warn_unless_optimal(fit.result, self.tol, name_columns(fit.separating_columns, table.names))
+        warn_unless_optimal(fit.result, self.tol, constraints, name_columns(fit.separating_columns, table.names))
         if fit.sign_bounds.size >= min(2, fit.coef.size) and fit.sign_bounds.all():
             warnings.warn(
                 f"Every sign bound binds, so those coefficients are all 0. The positive class is "

@@ -84,7 +84,7 @@ def _open_all(X: Any, y: Any, sample_weight: Any, read_y: Callable[..., tuple[An
 
 def _read_labels(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
     """Past two labels, the totals are of no use."""
-    labels, differs = distinct_labels(y[rows] if rows.size else y)
+    labels, differs = distinct_labels(y, rows)
     totals = np.resize(class_sizes(differs, weights), min(len(labels), _MOST_LABELS))
     return (differs, weights), (labels[:_MOST_LABELS], totals)
 

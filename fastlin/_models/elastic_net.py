@@ -12,13 +12,13 @@ from .._solvers.elastic_net import Net
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits
 from .fitting import Fit
-from .paths import Path, as_ridge, check_net, open_path, point_result
+from .paths import Factors, Path, as_ridge, check_net, open_path, point_result
 from .training import observe
 
 
 class ElasticNetModel(LinearRegressor):
     l1_ratio: Any
-    penalty_factor: ArrayLike | None
+    penalty_factor: Factors
     positive: bool
     fit_intercept: bool
     max_iter: int
@@ -27,8 +27,8 @@ class ElasticNetModel(LinearRegressor):
         check_limits(self.fit_intercept, self.tol, self.max_iter)
         return observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
 
-    def _net(self, l1_ratio: float, d: int) -> Net:
-        return check_net(l1_ratio, self.penalty_factor, self.positive, self.max_iter, self.tol, d)
+    def _net(self, l1_ratio: float, data: Observations) -> Net:
+        return check_net(l1_ratio, self.penalty_factor, self.positive, self.max_iter, self.tol, data)
 
     def _fit_at(self, data: Observations, path: Path, net: Net, alpha: float) -> Fit:
         (point,) = path.points(np.array([alpha]))
@@ -42,6 +42,7 @@ class ElasticNet(ElasticNetModel):
     Parameters
     ----------
     penalty_factor : a factor of 0 or more on each feature's share of the penalty. They are not rescaled.
+        A Series or a dict is matched to X's columns by its labels.
     positive : keep every coefficient at 0 or above.
     warm_start : start from the last fit's coefficients.
     fit_intercept, tol, max_iter, n_jobs : as in `LogisticRegression`.
@@ -52,7 +53,7 @@ class ElasticNet(ElasticNetModel):
         *,
         alpha: float = 1.0,
         l1_ratio: float = 0.5,
-        penalty_factor: ArrayLike | None = None,
+        penalty_factor: Factors = None,
         positive: bool = False,
         warm_start: bool = False,
         fit_intercept: bool = True,
@@ -73,7 +74,7 @@ class ElasticNet(ElasticNetModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A sample weight of k counts as k copies of the row."""
         alpha, data = check_alpha(self.alpha), self._observe(X, y, sample_weight)
-        net = self._net(self.l1_ratio, data.d)
+        net = self._net(self.l1_ratio, data)
         with serial_blas(data.d):
             if (solved := as_ridge(data, net, alpha)) is not None:
                 (coef, intercept, *objectives, x_std), factor = solved
@@ -94,7 +95,7 @@ class Lasso(ElasticNet):
         self,
         *,
         alpha: float = 1.0,
-        penalty_factor: ArrayLike | None = None,
+        penalty_factor: Factors = None,
         positive: bool = False,
         warm_start: bool = False,
         fit_intercept: bool = True,

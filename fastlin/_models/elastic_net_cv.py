@@ -11,11 +11,11 @@ from .._solvers.elastic_net import Net, TallPath
 from .base import warn_unless_optimal
 from .checks import check_numbers, require
 from .elastic_net import ElasticNetModel
-from .folds import Fold, Folds
-from .paths import alpha_grid, open_path, progress_bar, require_room, trace
+from .folds import Fold, Folds, RoutesGroups
+from .paths import Factors, alpha_grid, open_path, progress_bar, require_room, trace
 
 
-class ElasticNetCV(ElasticNetModel):
+class ElasticNetCV(RoutesGroups, ElasticNetModel):
     """`ElasticNet` at the alpha, and the l1_ratio, of least cross-validated mean squared error.
 
     Parameters
@@ -43,7 +43,7 @@ class ElasticNetCV(ElasticNetModel):
         eps: float = 1e-3,
         cv: Any = None,
         rule: str = "min",
-        penalty_factor: ArrayLike | None = None,
+        penalty_factor: Factors = None,
         positive: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-8,
@@ -67,10 +67,10 @@ class ElasticNetCV(ElasticNetModel):
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Rows are held out whole, with their weight. `groups` goes to the splitter."""
+        """Rows are held out whole, with their weight. With `groups`, a number of folds keeps each group whole."""
         require("rule", self.rule, self.rule in ("min", "1se"), "'min' or '1se'")
         data = self._observe(X, y, sample_weight)
-        nets = [self._net(ratio, data.d) for ratio in check_numbers("l1_ratio", self.l1_ratio).tolist()]
+        nets = [self._net(ratio, data) for ratio in check_numbers("l1_ratio", self.l1_ratio).tolist()]
         with serial_blas(data.blas_dimension):
             folds = Folds(data, self.cv, X, groups)
             grids = np.array(
@@ -118,7 +118,7 @@ class LassoCV(ElasticNetCV):
         eps: float = 1e-3,
         cv: Any = None,
         rule: str = "min",
-        penalty_factor: ArrayLike | None = None,
+        penalty_factor: Factors = None,
         positive: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-8,

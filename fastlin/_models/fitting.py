@@ -96,7 +96,7 @@ def fit_linear(task: Task, method: Method) -> Fit:
     polyhedron = intersection(task.constraints, features)
     caps = [constraint for constraint in task.constraints if isinstance(constraint, MaxShare)]
 
-    pose = partial(_pose, task, method)
+    pose = partial(_pose, task._replace(constraints=[c.in_order(features) for c in task.constraints]), method)
 
     def fit_within(within: Polyhedron | None, cutoff: float = math.inf) -> tuple[Problem, Progress]:
         if within is not None and within.crossed_bounds().any():

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator
 from functools import cache, partial, reduce
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import check_cv
+import pandas as pd
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, get_routing_for_object
 
 from .._design.long_calls import product
 from .._design.memory import require_memory
@@ -15,7 +17,7 @@ from .._design.operator import Operator
 from .._design.sparse_table import compress
 from .._design.threads import map_in_order
 from .._problem.squares import Covariances, mean_squared_errors
-from .checks import require
+from .checks import check_groups, require
 from .large import needs_operator
 
 _KEPT_VALUES = 1 << 25  # in the folds' moments, which are all held at once where they partition the rows
@@ -59,13 +61,50 @@ def _counting(part: Observations | None, role: str) -> Observations:
     return part
 
 
+class RoutesGroups:
+    """Under scikit-learn's metadata routing, `groups` reaches `fit` where the splitter asks for it."""
+
+    __metadata_request__fit: ClassVar = {"groups": UNUSED}
+    cv: Any
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        splitter = self.cv if hasattr(self.cv, "split") else None
+        return router.add(splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+
+
+def _grouped_splits(cv: Any, X: Any, y: Any, groups: np.ndarray) -> Iterator[Any]:
+    """Folds that cannot have looked at the groups must happen to keep them whole."""
+    codes, distinct = pd.factorize(groups)
+    if cv is None or isinstance(cv, Integral):
+        k = 5 if cv is None else int(cv)
+        require("cv", k, 2 <= k <= distinct.size, f"from 2 to the number of groups, {distinct.size}")
+        yield from GroupKFold(k).split(X, y, codes)
+        return
+    splitter = check_cv(cv)
+    is_stock = type(splitter).__module__.startswith("sklearn.")
+    if not is_stock or get_routing_for_object(splitter).consumes("split", ["groups"]):
+        yield from splitter.split(X, y, groups)
+        return
+    for train, test in splitter.split(X, y):
+        if (shared := np.intersect1d(codes[train], codes[test])).size:
+            raise ValueError(
+                f"cv ignores the groups, and puts {distinct[shared].tolist()[0]!r} on both sides of a split. Give a "
+                "number of folds, or a splitter such as GroupKFold."
+            )
+        yield train, test
+
+
 class Folds:
     """`known` is the covariances of all rows, where X is tall."""
 
     def __init__(self, data: Observations, cv: Any, X: Any, groups: Any) -> None:
         self._data, n = data, data.all_rows
         self._splits: list[tuple[np.ndarray | None, slice | np.ndarray]]
-        if cv is None or isinstance(cv, Integral):
+        if groups is not None:
+            X_seen, y_seen, groups = data.split_arguments(X, groups)
+            self._splits, is_partition = self._read(_grouped_splits(cv, X_seen, y_seen, check_groups(X, groups, n)), n)
+        elif cv is None or isinstance(cv, Integral):
             k = 5 if cv is None else int(cv)
             require("cv", k, 2 <= k <= n, f"from 2 to the number of rows (n_samples={n})")
             edges = [fold * (n // k) + min(fold, n % k) for fold in range(k + 1)]  # as KFold cuts them

@@ -1,6 +1,6 @@
 """Elastic-net paths, and the identity that turns an elastic net into a lasso."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from .._design.reading import as_table
 from .._design.sparse_table import SparseTable
 from .._design.threads import serial_blas
 from .._design.wide_columns import WideColumns
+from .._problem.features import Features, is_labelled
 from .._problem.problem import MAX_DIMENSION
 from .._problem.result import Result, direct_result
 from .._problem.squares import Covariances
@@ -30,7 +31,7 @@ from .checks import (
     check_l1_ratio,
     check_limits,
     check_numbers,
-    check_target,
+    check_rows,
     is_number,
     numeric_target,
     require,
@@ -40,6 +41,7 @@ from .large import needs_operator
 from .training import observe
 
 Path = TallPath | WidePath | LargePath
+Factors = ArrayLike | Mapping[Any, float] | None
 
 _PATH_COPIES = 3  # of the coefficients, while they are scored
 _POINT_BYTES = 4096  # for each alpha: its record, and its residuals on a block of rows
@@ -65,11 +67,24 @@ def progress_bar(verbose: bool, total: int, unit: str) -> Iterator[Callable[[int
         yield advance
 
 
-def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, tol: float, d: int) -> Net:
+def check_factors(penalty_factor: Any, features: Features) -> np.ndarray:
+    """One for each column. A dict may leave out those that are 1."""
+    if penalty_factor is None:
+        return np.ones(features.d)
+    if isinstance(penalty_factor, Mapping):
+        check_numbers("penalty_factor", [1.0, *penalty_factor.values()])
+        return features.spread(penalty_factor, 1.0, "penalty_factor")
+    labels = list(penalty_factor.keys()) if is_labelled(penalty_factor) else None
+    factors = check_numbers("penalty_factor", penalty_factor)[features.order(labels, "penalty_factor")]
+    expected = f"one number for each of the {features.d} features"
+    require("penalty_factor", penalty_factor, factors.size == features.d, expected)
+    return factors
+
+
+def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, tol: float, data: Observations) -> Net:
     check_l1_ratio(l1_ratio)
     require("positive", positive, isinstance(positive, bool | np.bool_), "True or False")
-    factors = np.ones(d) if penalty_factor is None else check_numbers("penalty_factor", penalty_factor)
-    require("penalty_factor", penalty_factor, factors.size == d, f"one number for each of the {d} features")
+    factors = check_factors(penalty_factor, Features.named(data.table.names, data.d))
     return Net(float(l1_ratio), factors, bool(positive), int(max_iter), float(tol))
 
 
@@ -116,8 +131,11 @@ def trace(path: Path, net: Net, alphas: np.ndarray, advance: Callable[[int], obj
         records.append(record)
         advance(1)
     objectives, bounds, iterations = np.array(records).T
-    k = int(((objectives - bounds) / (net.allowed_gap(objectives, path.yy) + 1e-300)).argmax())
-    worst = point_result(Point._make([coefs[k], *records[k]]), path, net, 0.0)
+    gaps = (objectives - bounds) / (net.allowed_gap(objectives, path.yy) + 1e-300)
+    # The result of the least gap is made as well, since that raises an error if its bound is false.
+    _, worst = (
+        point_result(Point._make([coefs[k], *records[k]]), path, net, 0.0) for k in (gaps.argmin(), gaps.argmax())
+    )
     return Trace(coefs, objectives - bounds, iterations.astype(int).tolist(), worst)
 
 
@@ -129,7 +147,7 @@ def enet_path(
     eps: float = 1e-3,
     alphas: int | ArrayLike = 100,
     sample_weight: ArrayLike | None = None,
-    penalty_factor: ArrayLike | None = None,
+    penalty_factor: Factors = None,
     positive: bool = False,
     fit_intercept: bool = False,
     return_n_iter: bool = False,
@@ -146,7 +164,7 @@ def enet_path(
     """
     check_limits(fit_intercept, tol, max_iter)
     data = observe(X, y, sample_weight, fit_intercept, n_jobs)
-    net = check_net(l1_ratio, penalty_factor, positive, max_iter, tol, data.d)
+    net = check_net(l1_ratio, penalty_factor, positive, max_iter, tol, data)
     with serial_blas(data.blas_dimension):
         path = open_path(data, net)
         grid = alpha_grid(path, net, alphas, eps)
@@ -169,7 +187,7 @@ def augment_to_lasso(X: Any, y: ArrayLike, l2: float) -> tuple[np.ndarray, np.nd
     require("l2", l2, is_number(l2, 0, 1e200), "a finite number of 0 or more")
     table = as_table(X)
     table.refuse_nonfinite()
-    (n, d), y = table.shape, numeric_target(check_target(y, table.n), ALL_ROWS)
+    (n, d), y = table.shape, numeric_target(check_rows(X, y, None, table.n)[0], ALL_ROWS)
     if isinstance(table, SparseTable):
         return sparse.vstack([table.csr, l2**0.5 * sparse.eye_array(d)], format="csr"), np.append(y, np.zeros(d))
     require_memory(8 * (2 * n + d) * d, f"X stacked on a {d:,} × {d:,} matrix", "Pass a sparse X, or use ElasticNet.")

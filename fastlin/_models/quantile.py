@@ -21,8 +21,7 @@ from .checks import (
     check_alpha,
     check_l1_ratio,
     check_limits,
-    check_target,
-    check_weights,
+    check_rows,
     is_number,
     numeric_target,
     require,
@@ -77,7 +76,8 @@ class QuantileRegressor(LinearRegressor):
             table, state, offset, spread, mean = open_targets(X, y, sample_weight, level, FIELDS)
         else:
             table = as_table(X)
-            rows, state, offset, spread, mean = _read_targets(table.n, y, sample_weight, level)
+            y, rows, weights = check_rows(X, y, sample_weight, table.n)
+            state, offset, spread, mean = _read_targets(y, rows, weights, level)
         constant_objective = max(spread / 2 + (tau - 0.5) * mean, 0.0)
 
         task = Task(
@@ -98,18 +98,17 @@ class QuantileRegressor(LinearRegressor):
         return self._keep(X, fit_linear(task, method))
 
 
-def _read_targets(n: int, y: Any, sample_weight: Any, tau: float | None) -> tuple[Any, Any, float, float, float]:
-    """The rows that count, their state, the quantile τ that was taken off y (0 for None), and the mean of |t| and t."""
-    rows, weights = check_weights(sample_weight, n)
-    targets = numeric_target(check_target(y, n), rows)
+def _read_targets(y: Any, rows: np.ndarray, weights: np.ndarray, tau: float | None) -> tuple[Any, float, float, float]:
+    """The rows' state, the quantile τ that was taken off y (0 for None), and the mean of |t| and t."""
+    targets = numeric_target(y, rows)
     targets = targets[rows] if rows.size else targets
     offset = 0.0 if tau is None else _quantile(targets, tau, weights)
     state = new_state(FIELDS, targets.size)
     t, shares = state[TARGET, : targets.size], state[WEIGHT, : targets.size]
     np.subtract(targets, offset, out=t)
     shares[:] = weights / weights.sum() if weights.size else 1 / t.size
-    del targets, weights
-    return rows, state, offset, float(np.einsum("i,i", shares, np.abs(t))), float(np.einsum("i,i", shares, t))
+    del targets
+    return state, offset, float(np.einsum("i,i", shares, np.abs(t))), float(np.einsum("i,i", shares, t))
 
 
 def _quantile(values: np.ndarray, tau: float, weights: np.ndarray) -> float:

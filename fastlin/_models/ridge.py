@@ -17,7 +17,7 @@ from .._solvers.spectrum import Spectrum
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, require
 from .fitting import Fit
-from .folds import Fold, Folds
+from .folds import Fold, Folds, RoutesGroups
 from .large import needs_operator, refuse_large
 from .paths import progress_bar, require_room
 from .training import observe
@@ -69,7 +69,7 @@ class Ridge(LinearRegressor):
         return self._keep(X, fit)
 
 
-class RidgeCV(LinearRegressor):
+class RidgeCV(RoutesGroups, LinearRegressor):
     """`Ridge` at the best of `alphas`.
 
     Parameters
@@ -105,10 +105,12 @@ class RidgeCV(LinearRegressor):
     def fit(
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Rows are held out whole, with their weight. `groups` goes to the splitter."""
+        """Rows are held out whole, with their weight. With `groups`, a number of folds keeps each group whole."""
         check_limits(self.fit_intercept, self.tol)
         alphas = check_numbers("alphas", self.alphas, "finite numbers above 0")
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
+        if groups is not None and self.cv is None:
+            raise ValueError("Leave-one-out would split the groups. Give a number of folds, such as cv=5.")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         require_room(alphas.size, data.d)
         with serial_blas(data.d if self.cv is None else data.blas_dimension):

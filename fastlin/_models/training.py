@@ -12,8 +12,7 @@ from .._design.threads import thread_count
 from .._kernels.linear import fill_classes
 from .checks import (
     ClassWeights,
-    check_target,
-    check_weights,
+    check_rows,
     encode_labels,
     numeric_target,
     weigh_classes,
@@ -36,8 +35,8 @@ def read_classes(X: Any, y: Any, sample_weight: Any, class_weight: Any, fields: 
         remote, *rest = open_classes(X, y, sample_weight, class_weight, fields)
         return Classes(remote, ALL_ROWS, *rest)  # type: ignore[arg-type]
     table = as_table(X)
-    rows, weights = check_weights(sample_weight, table.n)
-    classes, positive = encode_labels(check_target(y, table.n), rows)
+    y, rows, weights = check_rows(X, y, sample_weight, table.n)
+    classes, positive = encode_labels(y, rows)
     weighing, state = weigh_classes(class_weight, classes, positive, weights), new_state(fields, positive.size)
     fill_classes(positive, weights, weighing.factors, state)
     return Classes(table, rows, state, classes, weighing)
@@ -49,6 +48,6 @@ def observe(X: Any, y: Any, sample_weight: Any, fit_intercept: bool, n_jobs: int
     if is_dask(X):
         return observe_remote(X, y, sample_weight, bool(fit_intercept))
     table = as_table(X)
-    rows, weights = check_weights(sample_weight, table.n)
-    y = numeric_target(check_target(y, table.n), rows)
+    y, rows, weights = check_rows(X, y, sample_weight, table.n)
+    y = numeric_target(y, rows)
     return Observations.of(table, rows, y, weights_by_row(rows, weights, table.n), bool(fit_intercept), n_threads)

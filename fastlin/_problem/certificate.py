@@ -96,7 +96,7 @@ def allow_for_rounding(problem: Problem, progress: Progress, far_terms: float = 
         terms = float(np.abs(progress.theta).dot(problem.columns.size)) + far_terms + problem.unit
         rounding = min(2 * _EPSILON * terms, _MOST_ALLOWED * problem.unit)
         if progress.gap_at(progress.bound + rounding) <= progress.tol:
-            progress.raise_bound(progress.bound + rounding)
+            progress.raise_bound(min(progress.bound + rounding, progress.objective))
 
 
 def _rounding(problem: Problem, magnitude: np.ndarray) -> np.ndarray:

@@ -6,21 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from .._design.reading import check_names, column_names, refuse_masked
 from .constraints import BINDING, Constraint, InfeasibleError, finite_array
-from .features import Features
+from .features import Features, is_labelled
 from .polyhedron import Polyhedron
-
-
-def _is_labelled(values: Any) -> bool:
-    """A dict, or a pandas Series: its labels must not be lost."""
-    return hasattr(values, "items")
 
 
 def _limit(values: Any, name: str, missing: float) -> Any:
     """None, a float, a vector or a dict of floats. An entry of None is no limit."""
     if values is None:
         return None
-    if _is_labelled(values):
+    refuse_masked(name, values)
+    if is_labelled(values):
+        if len(set(values.keys())) < len(values):
+            raise ValueError(f"{name} names one feature twice.")
         return {key: _limit(missing if value is None else value, name, missing) for key, value in values.items()}
     array = np.array([missing if v is None else v for v in values] if isinstance(values, list | tuple) else values)
     if array.dtype.kind not in "biuf" or array.ndim > 1 or np.isnan(array).any():
@@ -32,14 +31,6 @@ def _spread(limit: Any, size: int, missing: float, name: str, what: str) -> np.n
     if np.ndim(limit) and np.shape(limit) != (size,):
         raise ValueError(f"{name} has {len(limit)} entries, but there are {size} {what}.")
     return np.full(size, missing if limit is None else limit)
-
-
-def _by_feature(values: Mapping[Any, float], features: Features, missing: float) -> np.ndarray:
-    vector, positions = np.full(features.d, missing), [features.position(key) for key in values]
-    if len(set(positions)) < len(positions):
-        raise ValueError(f"{list(values)} names one feature twice.")
-    vector[positions] = list(values.values())
-    return vector
 
 
 class LinearConstraint(Constraint):
@@ -59,7 +50,7 @@ class CoefBounds(LinearConstraint):
 
     def polyhedron(self, features: Features) -> Polyhedron:
         lower, upper = (
-            _by_feature(limit, features, missing)
+            features.spread(limit, missing, "A constraint")
             if isinstance(limit, Mapping)
             else _spread(limit, features.d, missing, name, "features")
             for limit, missing, name in ((self.lower, -np.inf, "lower"), (self.upper, np.inf, "upper"))
@@ -80,18 +71,21 @@ class CoefConstraint(LinearConstraint):
     upper: Any
 
     def __init__(self, A: Any, lower: Any = None, upper: Any = None) -> None:
-        rows = A.to_dict("records") if hasattr(A, "columns") else [A] if _is_labelled(A) else A
-        if isinstance(rows, Sequence) and len(rows) and all(map(_is_labelled, rows)):
+        rows = [A] if is_labelled(A) else A
+        if (names := column_names(A)) is not None:
+            check_names(names)
+            rows = [dict(zip(names, row, strict=True)) for row in finite_array(A, "A", 2)]
+        if isinstance(rows, Sequence) and len(rows) and all(map(is_labelled, rows)):
             rows = [dict(row.items()) for row in rows]
             rows = tuple(
                 dict(zip(row, finite_array([*row.values()], "A's row", 1).tolist(), strict=True)) for row in rows
             )
         else:
-            rows = finite_array(np.atleast_2d(rows), "A", 2)
+            rows = finite_array(rows if np.ndim(rows) == 2 else np.ma.atleast_2d(rows), "A", 2)
         if lower is None and upper is None:
             raise ValueError("CoefConstraint needs lower, upper or both.")
         limits = [v.to_numpy() if hasattr(v, "to_numpy") else v for v in (lower, upper)]
-        if any(map(_is_labelled, limits)):
+        if any(map(is_labelled, limits)):
             raise ValueError("lower and upper must be scalars, or have one entry for each row of A.")
         self._fix(rows, _limit(limits[0], "lower", -np.inf), _limit(limits[1], "upper", np.inf))
         self._limits()
@@ -103,7 +97,9 @@ class CoefConstraint(LinearConstraint):
         )
 
     def polyhedron(self, features: Features) -> Polyhedron:
-        rows = self.A if isinstance(self.A, np.ndarray) else np.array([_by_feature(r, features, 0.0) for r in self.A])
+        rows = self.A
+        if not isinstance(rows, np.ndarray):
+            rows = np.array([features.spread(row, 0.0, "A constraint") for row in rows])
         if rows.shape[1] != features.d:
             raise ValueError(f"A has {rows.shape[1]} columns, but there are {features.d} features.")
         return Polyhedron.of_rows(rows, *self._limits())

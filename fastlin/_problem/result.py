@@ -9,6 +9,11 @@ import numpy as np
 _HISTORY = np.dtype([("accesses", float), ("objective", float), ("gap", float)])
 SCALE_FLOOR = 1e-6  # of the constant model's objective: an optimum of 0 has no relative gap
 ROUNDING = 1e-14  # objectives this close, relatively, are equal
+_MOST_EXCESS = 1e-9  # of the objective: the most by which the rounding of many terms lifts a bound above it
+
+
+class ProofError(ArithmeticError):
+    """A bound lies above an objective that was reached, so one of them is false."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,6 +119,11 @@ class Progress:
         self.max_iter = self.iterations + (not is_cut_short)
 
     def result(self) -> Result:
+        if self.bound - self.objective > _MOST_EXCESS * self.scale:
+            raise ProofError(
+                f"The fit's lower bound, {self.bound!r}, is above its objective, {self.objective!r}. That is a fault "
+                "in fastlin, so no model is returned. Centring and rescaling the columns may avoid it."
+            )
         if self.separating_direction is not None:
             status = "separated"
         elif self.is_certified:

@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._models.checks import match_classes
 from .._models.classifiers import LogisticRegression
-from .._problem.constraints import as_constraints
-from .conic import Report, Unknowns, compare, cp, penalty
+from .conic import Report, Unknowns, compare, constraints_of, cp, penalty
 
 
-def signs_and_weights(estimator: Any, y: Any, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def signs_and_weights(estimator: Any, positive: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Labels of ±1, and the sample weights times the class weights."""
-    positive = match_classes(y, estimator.classes_)
     if estimator.class_weight == "balanced":
         factors = weights.sum() / (2 * np.bincount(positive, weights))
     else:
@@ -29,4 +26,4 @@ def check_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray)
     if np.isfinite(estimator.C):
         objective += penalty(unknowns.w, estimator.l1_ratio) / (estimator.C * total)
     rarer_share = np.bincount(signs > 0, weights).min() / total
-    return compare(estimator, unknowns, objective, as_constraints(estimator.constraints), rarer_share)
+    return compare(estimator, unknowns, objective, constraints_of(estimator), rarer_share)

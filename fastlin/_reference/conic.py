@@ -10,7 +10,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from .._problem.constraints import Ball, Constraint, Ellipsoid
+from .._problem.constraints import Ball, Constraint, Ellipsoid, as_constraints
 from .._problem.features import Features
 from .._problem.linear_constraints import MaxShare, intersection
 
@@ -85,6 +85,14 @@ class Unknowns:
                 self._slopes.value = constraint.project(self.w.value) * self._scale / self.unit
 
 
+def features_of(estimator: Any) -> Features:
+    return Features(getattr(estimator, "feature_names_in_", None), estimator.feature_std_)
+
+
+def constraints_of(estimator: Any) -> tuple[Constraint, ...]:
+    return tuple(c.in_order(features_of(estimator)) for c in as_constraints(getattr(estimator, "constraints", None)))
+
+
 def set_size(constraint: Constraint, w: cp.Expression) -> cp.Expression:
     """At most 1 inside the set."""
     if isinstance(constraint, Ball):
@@ -137,7 +145,7 @@ def compare(
 ) -> Report:
     """Judge the estimator by `scale` times a mean over the rows. `typical` is that mean for a constant model."""
     n, w, coef = unknowns.scores.size, unknowns.w, estimator.coef_.ravel()
-    features = Features(getattr(estimator, "feature_names_in_", None), estimator.feature_std_)
+    features = features_of(estimator)
     sizes = [set_size(constraint, w) for constraint in constraints if isinstance(constraint, Ball | Ellipsoid)]
     rows, limits = _inequalities(constraints, features)
     convex = [size <= 1 for size in sizes] + unknowns.below(rows, limits)

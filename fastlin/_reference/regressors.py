@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._models.elastic_net import ElasticNetModel
+from .._models.paths import check_factors
 from .._models.quantile import QuantileRegressor
-from .._problem.constraints import as_constraints
-from .conic import Report, Unknowns, compare, cp, penalty
+from .conic import Report, Unknowns, compare, constraints_of, cp, features_of, penalty
 
 
 def _setting(estimator: Any, name: str) -> float:
@@ -19,7 +19,7 @@ def check_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
     shares, alpha = weights / total, _setting(estimator, "alpha")
     unit = float(np.sqrt(shares @ (y - shares @ y * estimator.fit_intercept) ** 2)) or 1.0
     unknowns = Unknowns(X, estimator.fit_intercept, unit, getattr(estimator, "positive", False))
-    residuals, constraints = y / unit - unknowns.scores, as_constraints(getattr(estimator, "constraints", None))
+    residuals, constraints = y / unit - unknowns.scores, constraints_of(estimator)
 
     if isinstance(estimator, QuantileRegressor):
         tau = estimator.quantile
@@ -33,7 +33,7 @@ def check_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
 
     loss = cp.sum_squares(cp.multiply(np.sqrt(shares), residuals)) / 2
     if isinstance(estimator, ElasticNetModel):
-        factors = 1.0 if estimator.penalty_factor is None else np.asarray(estimator.penalty_factor, dtype=float)
+        factors = check_factors(estimator.penalty_factor, features_of(estimator))
         terms, scale = penalty(unknowns.w, _setting(estimator, "l1_ratio"), factors) / unit**2, unit**2
     else:
         terms, scale = penalty(unknowns.w / unit, 0.0) / total, 2 * total * unit**2

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._design.dense import ALL_ROWS
+from .._design.reading import as_native
 from .._models.checks import check_target, encode_labels, match_classes
 from .._problem.features import Features
 from ._axes import NEGATIVE, POSITIVE, Axes, axes, label, legend, named, plt
@@ -21,13 +22,14 @@ _LINE_COLOURS = ("black", "#2ca02c", "#ff7f0e", "#9467bd", "#8c564b")
 def _frame(X: Any) -> pd.DataFrame:
     if sparse.issparse(X):
         raise TypeError("Scatter plots need dense X. Pass some rows of it through toarray().")
-    if isinstance(X, pd.DataFrame):
-        return X
-    return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns}) if hasattr(X, "columns") else pd.DataFrame(X)
+    X = as_native("X", X)
+    if isinstance(X, pd.DataFrame) or not hasattr(X, "columns"):
+        return pd.DataFrame(X)
+    return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
 
 
 def _positions(frame: pd.DataFrame, features: Sequence[Any]) -> list[int]:
-    return [Features(list(frame.columns), np.zeros(frame.shape[1])).position(feature) for feature in features]
+    return [*map(Features.named(list(frame.columns), frame.shape[1]).position, features)]
 
 
 def _window(values: np.ndarray) -> tuple[float, float, float]:

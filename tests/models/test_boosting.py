@@ -103,7 +103,7 @@ def test_infinity_text_and_reordered_columns_are_refused():
     for use in (lambda X: AdaBoostClassifier().fit(X, y), model.predict, lambda X: list(model.staged_predict(X))):
         with pytest.raises(ValueError, match=r"infinity in column 'c'.*NaN"):
             use(frame.assign(c=np.r_[X[1:, 2], -np.inf]))
-        with pytest.raises(ValueError, match=r"text.* column 'b'"):
+        with pytest.raises(ValueError, match="column 'b': text"):
             use(frame.assign(b="word"))
     with pytest.raises(ValueError, match="same order"):
         model.predict(frame[list("badc")])

@@ -1,13 +1,15 @@
-"""Run many hard problems for each solver, and fail on any fault or if under 99.5% are solved."""
+"""Run many hard problems for each solver, and fail on any fault, or if over 0.5% are unproven or 1% unchecked."""
 
 import argparse
 import sys
 from collections import Counter
 
-from .families import TRIALS, run_trial
-from .verdict import FAULTS, SOLVED, UNCHECKED, UNPROVEN
+from fastlin._problem.result import ProofError
 
-_MOST_UNPROVEN = 0.005
+from .families import TRIALS, run_trial
+from .verdict import FALSE_BOUND, FAULTS, SOLVED, UNCHECKED, UNPROVEN, Verdict
+
+_MOST = {UNPROVEN: 0.005, UNCHECKED: 0.01} | dict.fromkeys(FAULTS, 0)  # shares of the problems
 
 
 def main():
@@ -22,6 +24,8 @@ def main():
         for seed in range(options.first, options.first + options.count):
             try:
                 verdict = run_trial(name, seed)
+            except ProofError as error:
+                verdict = Verdict(FALSE_BOUND, str(error))
             except Exception as error:
                 error.add_note(f"in {name}, seed {seed}")
                 raise
@@ -29,7 +33,7 @@ def main():
             if verdict.kind not in (SOLVED, UNCHECKED):
                 print(f"{name} {seed}: {verdict.kind}: {verdict.details}", flush=True)
         print(f"{name}: {dict(counts)}", flush=True)
-        has_failed |= any(counts[fault] for fault in FAULTS) or counts[UNPROVEN] > _MOST_UNPROVEN * options.count
+        has_failed |= any(counts[kind] > share * options.count for kind, share in _MOST.items())
     sys.exit(has_failed)
 
 
