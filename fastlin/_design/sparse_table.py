@@ -88,6 +88,9 @@ class SparseTable(Table):
         copy_lines(self.by_rows, np.array(rows, np.int64), out)
         return out
 
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self.csr[rows][:, columns].toarray()
+
     def columns_where(self, is_bad: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:
         """Of the stored values alone."""
         entries = self.only(rows).owner.tocoo()

@@ -54,6 +54,12 @@ class Table(NamedTuple):
             return np.array([column[rows] for column in self.owner], dtype=float).T
         return self.owner[rows].astype(float, copy=False)
 
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """A float64 copy of some rows of some columns."""
+        if isinstance(self.owner, list):
+            return np.array([self.owner[j][rows] for j in columns.tolist()], dtype=float).reshape(-1, rows.size).T
+        return self.owner[np.ix_(rows, columns)].astype(float, copy=False)
+
     def spread_rows(self, rows: np.ndarray) -> np.ndarray:
         """A copy of a few of the rows that count, from all along the table."""
         n = rows.size or self.n
