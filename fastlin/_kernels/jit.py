@@ -4,14 +4,24 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core.registry import cpu_target
+from llvmlite.binding import get_host_cpu_features
 
-from .cache import KernelCache
+from .cache import keep_on_disk
 
 Kernel = Callable[..., Any]
 
-# Of the processor that Numba compiles for, which NUMBA_CPU_FEATURES can set apart from the host.
-CPU_FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].split(","))
+
+def _cpu_features() -> str:
+    """Of the processor that Numba compiles for, which its settings can set apart from the host."""
+    if numba.config.CPU_FEATURES is not None:
+        return numba.config.CPU_FEATURES
+    try:
+        return get_host_cpu_features().flatten() if numba.config.ENABLE_AVX else ""
+    except RuntimeError:  # LLVM cannot tell on every system
+        return ""
+
+
+CPU_FEATURES = frozenset(_cpu_features().split(","))
 
 # Kernels allocate nothing, so they need no reference counts (_nrt). No fastmath flag may assume finite
 # values or reorder a sum.
@@ -26,7 +36,7 @@ _OPTIONS: dict[str, Any] = {
 def kernel(function: Kernel) -> Kernel:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    keep_on_disk(dispatcher, function)
     return dispatcher
 
 
