@@ -10,6 +10,7 @@ from .._kernels.products import GRAM_BATCH, symmetric_gram
 from .._kernels.simd import LANES, STRIP
 from .._kernels.sweep import GRAM, SCALARS, WEIGHT, Sweep, Workspace
 from .memory import aligned_zeros, round_up
+from .spare_blocks import empty, zeros
 from .table import Table, from_matrix
 from .threads import MAX_THREADS, run_together
 
@@ -97,16 +98,16 @@ class DenseDesign:
     def sweep(self, sweep: Sweep, arguments: Any, gram_share: float = 0.0) -> np.ndarray:
         """Run a pass and add up its blocks. `gram_share` is about the share of rows in its Gram matrix."""
         sums = self.block_sums(sweep, arguments, self.state, gram_share)
-        return sums[0] if len(sums) == 1 else np.add.reduce(sums)
+        return sums[0] if len(sums) == 1 else np.add.reduce(sums, out=empty(sums.shape[1:]))
 
     def block_sums(self, sweep: Sweep, arguments: Any, state: np.ndarray, gram_share: float = 0.0) -> np.ndarray:
         key = sweep.reads_x, gram_share
         shape, blocks, block_rows, burst, workspaces = self._plans.get(key) or self._plan(*key)
-        sums = np.zeros(shape)
+        sums = zeros(shape)
         for first in range(0, blocks, burst):
             counters, stop = np.array((first, first)), min(first + burst, blocks)
             task = counters, stop, self._source, self.n, block_rows, state, sums, arguments
-            run_together(sweep.run, workspaces, self.crew.n_threads, *task)
+            run_together(sweep.run, workspaces, *task, owner=self.table)
         self.crew.rows_read += self.n * sweep.reads_x
         return sums
 
@@ -131,7 +132,7 @@ class DenseDesign:
 
     def gram(self, sums: np.ndarray, scale: float, with_targets: bool = False) -> np.ndarray:
         """The Gram matrix in the sums of a pass, times `scale`."""
-        gram = np.empty((self.p + with_targets, self.p + with_targets))
+        gram = empty((self.p + with_targets, self.p + with_targets))
         symmetric_gram(sums, scale, gram)
         return gram
 

@@ -1,40 +1,42 @@
-"""BLAS and LAPACK cannot be interrupted, so a long call runs on another thread while this one listens for Ctrl-C."""
+"""Calls that cannot be interrupted run on another thread, while this one listens for Ctrl-C and watches the clock."""
 
-import sys
-import threading
+import math
 from collections.abc import Callable
-from concurrent.futures import Future
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from .threads import serial_blas
-
-Answer = TypeVar("Answer")
+from .blas import serially
+from .jobs import Answer, Job, start_thread
 
 LONG = 1e10  # operations: a tenth of a second or more
 
 
-def interruptible(operations: float, function: Callable[..., Answer], *arguments: Any) -> Answer:
-    """`function` must release the GIL, as NumPy does and most of `scipy.linalg` does not.
+def watched(call: Callable[[], Answer], deadline: float = math.inf, halt: Callable[[], None] | None = None) -> Answer:
+    """The answer of a call that releases the GIL. Where no thread can start, it runs on this one, unwatched.
 
-    After Ctrl-C it runs to its end, and its answer is dropped. The process waits for that before it exits, since
-    BLAS would crash if it were unloaded first.
+    `halt` asks it to end soon, and is called if it has not by the `deadline` of `time.perf_counter`, or at Ctrl-C.
+    Without one, Ctrl-C leaves it to run out, and the process waits for that before it exits.
     """
-    if operations < LONG:
-        return function(*arguments)
-    answer: Future[Answer] = Future()
+    job = Job(call)
+    try:
+        if start_thread(job.serve):
+            job.let_begin()
+            if not job.wait(deadline) and halt:
+                halt()
+        return job.answer()
+    except BaseException:
+        job.withdraw()
+        if halt:
+            halt()
+            job.wait()
+        raise
 
-    def run() -> None:
-        try:
-            with serial_blas(sys.maxsize):
-                value = function(*arguments)
-            answer.set_result(value)
-        except Exception as error:
-            answer.set_exception(error)
 
-    threading.Thread(target=run, name="fastlin-long-call").start()
-    return answer.result()
+def interruptible(operations: float, function: Callable[..., Answer], *arguments: Any) -> Answer:
+    """`function` must release the GIL, as NumPy does and most of `scipy.linalg` does not."""
+    return function(*arguments) if operations < LONG else watched(partial(serially, function, *arguments))
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

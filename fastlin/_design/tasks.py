@@ -29,12 +29,17 @@ def paged_in(zeros: np.ndarray) -> np.ndarray:
     return zeros
 
 
-def run_tasks(loop: Kernel, count: int, work: int, n_threads: int, own: Callable[[int], Any], *shared: Any) -> None:
-    """Run `count` tasks of a `task_loop`, which cost `work` in all. `own(k)` is thread k's own argument."""
+def run_tasks(
+    loop: Kernel, count: int, work: int, n_threads: int, own: Callable[[int], Any], *shared: Any, owner: Any = None
+) -> None:
+    """Run `count` tasks of a `task_loop`, which cost `work` in all. `own(k)` is thread k's own argument.
+
+    If an argument holds a raw address, `owner` keeps alive what it points to.
+    """
     if work < THREAD_WORK:
         loop(own(0), 0, np.zeros(2, np.int64), count, *shared)
         return
     owns = [own(k) for k in range(min(n_threads, count, 1 + work // THREAD_WORK))]
     burst = len(owns) * (1 + _BURST_WORK * count // work)
     for first in range(0, count, burst):
-        run_together(loop, owns, n_threads, np.array((first, first)), min(first + burst, count), *shared)
+        run_together(loop, owns, np.array((first, first)), min(first + burst, count), *shared, owner=owner)

@@ -1,7 +1,7 @@
 """Describe rows of bits to the kernels, make room for their results, and share a job between threads."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,14 @@ def bit_patterns(dtype: np.dtype) -> tuple[int, int]:
     return one, sign
 
 
-def describe(table: np.ndarray, n_bits: int, is_packed: bool = True) -> Source:
-    """The source that `_kernels.packing` describes. The caller keeps `table` alive while it is in use."""
+class Described(NamedTuple):
+    """A source, as `_kernels.packing` lays it out, and the table that it points into. Only `run_job` parts them."""
+
+    source: Source
+    table: np.ndarray
+
+
+def describe(table: np.ndarray, n_bits: int, is_packed: bool = True) -> Described:
     (m, items), (row_stride, item_stride), size = table.shape, table.strides, table.itemsize
     address = table.ctypes.data
     end = address + size
@@ -33,7 +39,7 @@ def describe(table: np.ndarray, n_bits: int, is_packed: bool = True) -> Source:
     if item_stride > 0:
         end += (items - 1) * item_stride
     one, sign = (0, 0) if is_packed else bit_patterns(table.dtype)
-    return address, end, row_stride, item_stride, size, n_bits, one, sign
+    return Described((address, end, row_stride, item_stride, size, n_bits, one, sign), table)
 
 
 def new_rows(m: int, width: int, dtype: np.dtype) -> np.ndarray:
@@ -41,13 +47,14 @@ def new_rows(m: int, width: int, dtype: np.dtype) -> np.ndarray:
     return np.empty((m, width), dtype)
 
 
-def run_job(job: Kernel, table: np.ndarray, row_bytes: int, n_jobs: int | None, *shared: Any) -> None:
+def run_job(job: Kernel, table: np.ndarray, row_bytes: int, n_jobs: int | None, *arguments: Any) -> None:
     """Run a task for each block of `table`'s rows. A row costs as much as reading `row_bytes`."""
     m, work = len(table), len(table) * row_bytes // 8
+    shared = [each.source if type(each) is Described else each for each in arguments]
     if work < THREAD_WORK and n_jobs is None:
-        run_tasks(job, 1, work, 1, lambda _: (m, m), *shared)
+        run_tasks(job, 1, work, 1, lambda _: (m, m), *shared, owner=arguments)
         return
     runs_down = abs(table.strides[0]) < abs(table.strides[1]) and COLUMN_RUN * row_bytes <= _MOST_BLOCK_BYTES
     multiple = COLUMN_RUN if runs_down else _LEAST_ROWS
     block_rows = multiple * (1 + _BLOCK_BYTES // (multiple * row_bytes))
-    run_tasks(job, -(-m // block_rows), work, thread_count(n_jobs), lambda _: (block_rows, m), *shared)
+    run_tasks(job, -(-m // block_rows), work, thread_count(n_jobs), lambda _: (block_rows, m), *shared, owner=arguments)

@@ -43,11 +43,12 @@ def test_grid_search_in_processes_gives_the_serial_bits(kind):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 def test_a_forked_child_fits_on_threads_of_its_own():
     script = """
-import multiprocessing, threading, fastlin
+import multiprocessing, fastlin
+from fastlin._design import threads
 from tests.helpers import noisy_classes
 def fit():
     model = fastlin.HingeClassifier(n_jobs=2).fit(*noisy_classes(30_000, 70))
-    return model.coef_.tobytes(), threading.active_count()
+    return model.coef_.tobytes(), len(threads._helpers.threads)
 in_parent = fit()
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(fit).get(60) == in_parent)
