@@ -16,7 +16,7 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from .jobs import Answer, Job, Pool, after_fork
 
-_SMALL_MATRIX = 60  # BLAS starts no threads for fewer rows and columns
+_SMALL_MATRIX = 60  # BLAS starts no threads for fewer rows and columns, but for an SVD: see `interruptible`
 
 Counts = dict[LibController, int]
 

@@ -59,7 +59,8 @@ class Crew:
             buffer = aligned_zeros(height + 3, tile_rows + LANES)
             buffer[self.p - 1] = 1.0  # an intercept's column
             pending = aligned_zeros(height * self.makes_grams, GRAM_BATCH + tile_rows + STRIP + LANES)
-            picks, ahead = aligned_zeros(1, tile_rows + 1, np.int64)[0], aligned_zeros(3, self.p, np.int64)
+            numbers = aligned_zeros(1, tile_rows + 1 + 3 * self.p, np.int64)[0]
+            picks, ahead = numbers[: tile_rows + 1], numbers[tile_rows + 1 :].reshape(3, self.p)
             ahead[:2] = id(self)  # any mapped address will do until the loader knows better
             made.append(Workspace(buffer[:height], buffer[height:], pending, picks, ahead))
         return made[:count]

@@ -11,6 +11,7 @@ from .blas import serially
 from .jobs import Answer, Job, start_thread
 
 LONG = 1e10  # operations: a tenth of a second or more
+_THREADED = 2 * 64**3  # operations: BLAS starts threads for a larger product, and for an SVD of over 32 columns
 
 
 def watched(call: Callable[[], Answer], deadline: float = math.inf, halt: Callable[[], None] | None = None) -> Answer:
@@ -36,7 +37,9 @@ def watched(call: Callable[[], Answer], deadline: float = math.inf, halt: Callab
 
 def interruptible(operations: float, function: Callable[..., Answer], *arguments: Any) -> Answer:
     """`function` must release the GIL, as NumPy does and most of `scipy.linalg` does not."""
-    return function(*arguments) if operations < LONG else watched(partial(serially, function, *arguments))
+    if operations >= LONG:
+        return watched(partial(serially, function, *arguments))
+    return serially(function, *arguments) if operations > _THREADED else function(*arguments)
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:

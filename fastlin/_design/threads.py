@@ -19,8 +19,10 @@ _helpers = Pool()
 
 @cache
 def _usable_cores() -> int:
-    from joblib import cpu_count  # knows affinity masks and container quotas
-
+    try:
+        from joblib import cpu_count  # knows affinity masks and container quotas
+    except RuntimeError:  # it cannot be imported once the main thread has ended
+        return 1
     # joblib's workers are told their share of the cores through this variable.
     return min(cpu_count(), int(os.environ.get("NUMBA_NUM_THREADS", MAX_THREADS)))
 

@@ -285,6 +285,15 @@ def test_fits_go_on_after_the_main_thread_has_ended_and_in_exit_handlers():
     assert later == [first, first]
 
 
+def test_hashing_can_be_first_used_after_the_main_thread_has_ended():
+    script = """
+import threading
+from fastlin import pack_bits
+threading.Thread(target=lambda: (threading.main_thread().join(), print(pack_bits([[1] * 3] * 10**5).sum()))).start()
+"""
+    assert run_python(script) == "700000\n"
+
+
 def test_the_process_waits_for_a_call_that_ctrl_c_left_running():
     script = """
 import _thread, time

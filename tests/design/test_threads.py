@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bench.datasets import generated_classes
-from fastlin import LogisticRegression
+from fastlin import BayesianRidge, LogisticRegression
 
 from ..helpers import CLASSIFIERS, run_python
 
@@ -30,6 +30,18 @@ def test_thread_counts_and_concurrent_fits_give_the_serial_bits(kind, shape):
         assert set(pool.map(lambda n_jobs: bits(kind(n_jobs=n_jobs).fit(X, y)), [None, 2, 3, 7, -2, -1])) == {serial}
     assert [library["num_threads"] for library in threadpool_info()] == blas_threads
     np.testing.assert_equal(np.random.get_bit_generator().state["state"], random_state)
+
+
+@pytest.mark.parametrize("d", [34, 44, 60])
+@pytest.mark.parametrize("spread", [1, 1e6])
+def test_an_svd_of_few_columns_gives_the_same_bits_under_any_blas_limit(d, spread):
+    X, y = generated_classes(300, d)
+
+    def axes(count):
+        with threadpool_limits(count):
+            return BayesianRidge().fit(X * np.geomspace(1, spread, d), y).axes_.tobytes()
+
+    assert axes(1) == axes(2)
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
