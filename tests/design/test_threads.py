@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from bench.datasets import generated_classes
-from fastlin import LogisticRegression
+from fastlin import BayesianRidge, LogisticRegression
 
 from ..helpers import CLASSIFIERS, run_python
 
@@ -32,6 +32,18 @@ def test_thread_counts_and_concurrent_fits_give_the_serial_bits(kind, shape):
     np.testing.assert_equal(np.random.get_bit_generator().state["state"], random_state)
 
 
+@pytest.mark.parametrize("d", [34, 44, 60])
+@pytest.mark.parametrize("spread", [1, 1e6])
+def test_an_svd_of_few_columns_gives_the_same_bits_under_any_blas_limit(d, spread):
+    X, y = generated_classes(300, d)
+
+    def axes(count):
+        with threadpool_limits(count):
+            return BayesianRidge().fit(X * np.geomspace(1, spread, d), y).axes_.tobytes()
+
+    assert axes(1) == axes(2)
+
+
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 def test_grid_search_in_processes_gives_the_serial_bits(kind):
     X, y = generated_classes(120_000, 20)
@@ -43,11 +55,12 @@ def test_grid_search_in_processes_gives_the_serial_bits(kind):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
 def test_a_forked_child_fits_on_threads_of_its_own():
     script = """
-import multiprocessing, threading, fastlin
+import multiprocessing, fastlin
+from fastlin._design import threads
 from tests.helpers import noisy_classes
 def fit():
     model = fastlin.HingeClassifier(n_jobs=2).fit(*noisy_classes(30_000, 70))
-    return model.coef_.tobytes(), threading.active_count()
+    return model.coef_.tobytes(), len(threads._helpers.threads)
 in_parent = fit()
 with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(fit).get(60) == in_parent)
