@@ -10,6 +10,7 @@ from .._kernels.sweep import WEIGHT, Sweep
 from .dense import ALL_ROWS, Crew, DenseDesign, new_state, spread_positions
 from .partitions import later, run_keeping, run_round
 from .reading import as_table
+from .rereading import Columns, Fingerprint, by_name
 from .table import Table, from_matrix
 
 # The driver works on a copy of this many values at most, since a round costs more than many passes over them.
@@ -17,39 +18,25 @@ _GATHERED, _MOST_GATHERED = 1 << 20, 1 << 22
 _SAMPLE_ROWS_PER_COLUMN = 60
 
 
-def _signature(table: Table) -> bytes:
-    return table.take(np.arange(5) * (table.n - 1) // 4).tobytes() + table.n.to_bytes(8)
-
-
 class Shard:
     """What a worker keeps beside a partition: the rows that count (empty if all do), and values for them."""
 
-    def __init__(self, signature: bytes, n: int, rows: np.ndarray, state: Any) -> None:
-        self.signature, self.n, self.rows, self.state = signature, n, rows, state
-
-    @classmethod
-    def of(cls, table: Table, rows: np.ndarray, state: Any) -> "Shard":
-        return cls(_signature(table), rows.size or table.n, rows, state)
+    def __init__(self, fingerprint: Fingerprint, n: int, rows: np.ndarray, state: Any) -> None:
+        self.fingerprint, self.n, self.rows, self.state = fingerprint, n, rows, state
 
     def holding(self, state: Any) -> "Shard":
-        return Shard(self.signature, self.n, self.rows, state)
+        return Shard(self.fingerprint, self.n, self.rows, state)
 
     def __sizeof__(self) -> int:  # from which a worker decides when to spill
         parts = self.state if isinstance(self.state, tuple) else (self.state,)
         return self.rows.nbytes + sum(getattr(part, "nbytes", 0) for part in parts)
 
     def table(self, block: Any) -> Table:
-        table = as_table(block) if block.shape[0] else None
-        if table is None or _signature(table) != self.signature:
-            raise ValueError(
-                "A partition of X changed between two reads, as happens after a shuffle or a join. Write X to files "
-                "first, or call X.persist()."
-            )
-        return table
+        return self.fingerprint.read(block)
 
 
-def _nonfinite_columns(block: Any) -> np.ndarray:
-    return as_table(block).nonfinite_columns()
+def _nonfinite_columns(columns: Columns, block: Any) -> np.ndarray:
+    return as_table(by_name(block, columns)).nonfinite_columns()
 
 
 class RemoteTable(Table):
@@ -68,7 +55,8 @@ class RemoteTable(Table):
         return self.few
 
     def nonfinite_columns(self) -> np.ndarray:
-        return run_round(_nonfinite_columns, self.owner, combine=np.union1d)[0]
+        columns = self.shape[1] if self.names is None else list(self.names)
+        return run_round(partial(_nonfinite_columns, columns), self.owner, combine=np.union1d)[0]
 
     def matrix(self) -> NoReturn:
         raise ValueError("With no more rows than columns, a fit needs all of X in memory. Pass X.compute().")
@@ -97,7 +85,7 @@ def _marked(shard: Shard, marks: np.ndarray) -> Shard:
     picked = np.flatnonzero(marks)
     state = new_state(len(shard.state), picked.size)
     state[:, : picked.size] = shard.state[:, picked]
-    return Shard(shard.signature, picked.size, shard.rows[picked] if shard.rows.size else picked, state)
+    return Shard(shard.fingerprint, picked.size, shard.rows[picked] if shard.rows.size else picked, state)
 
 
 def _copy(centre: np.ndarray, block: Any, shard: Shard, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -144,9 +132,8 @@ class RemoteDesign(DenseDesign):
     def marked(self, marks: Any) -> DenseDesign:
         kept, counts = marks
         some = np.flatnonzero(counts).tolist()
-        table = RemoteTable.of(
-            [self.table.owner[k] for k in some], [counts[k] for k in some], self.table.spread_rows(ALL_ROWS), None
-        )
+        blocks, few = [self.table.owner[k] for k in some], self.table.spread_rows(ALL_ROWS)
+        table = RemoteTable.of(blocks, [counts[k] for k in some], few, self.table.names)
         near = RemoteDesign(table, self.centre, [later(_marked, self._shards[k], kept[k]) for k in some], self.crew)
         return near._gather(table.counts) if near.n * near.d <= _GATHERED else near
 

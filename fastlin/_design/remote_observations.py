@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .observations import Observations, OnBlock
+from .pairing import Paired
 from .partitions import Kept, run_round
 from .remote import Shard
 from .threads import serial_blas
@@ -59,11 +60,20 @@ def _reduce_blocks(function: OnBlock, size: int, combine: Any, part: Observation
         return reduce(combine, part.map_blocks(function, size))
 
 
+def _groups_of(block: Any, groups: Any, shard: Shard | None) -> tuple[None, np.ndarray]:
+    if shard is not None:
+        shard.table(block)  # which checks that these are the rows of the fit, in its order
+    if np.shape(groups) != block.shape[:1]:
+        raise ValueError(f"A partition of X has {block.shape[0]} rows, but its groups have shape {np.shape(groups)}.")
+    return None, np.asarray(groups)
+
+
 @dataclass(frozen=True, kw_only=True)
 class RemoteObservations(Observations):
     """`y` and `weights` are in the shards. `spans` places each partition among all `length` rows of X."""
 
     shards: list[Kept]
+    numbers: list[int]  # of their partitions, among all those of X
     spans: list[tuple[int, int]]
     length: int
     choice: tuple[Picked, bool] = (slice(0, 0), True)
@@ -88,7 +98,10 @@ class RemoteObservations(Observations):
         return replace(self, choice=(picked, True), known={})
 
     def split_arguments(self, X: Any, groups: Any) -> tuple[Any, ...]:
-        return np.empty((self.length, 0)), None, None if groups is None else np.asarray(groups)
+        if groups is not None:
+            paired, shards = Paired(X, groups=groups), dict(zip(self.numbers, self.shards, strict=True))
+            groups = np.concatenate(paired.run(_groups_of, [shards.get(k) for k in range(len(paired.blocks))])[1])
+        return np.empty((self.length, 0)), None, groups
 
     def total_weight(self) -> float:
         return self.known.get("total") or float(self.moments()[self.d, self.d])

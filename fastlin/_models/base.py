@@ -15,13 +15,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
-from .._design.partitions import header, map_rows
+from .._design.pairing import in_memory, map_rows
+from .._design.partitions import header
 from .._design.reading import as_table, column_names, is_dask
 from .._design.scores import table_scores
 from .._design.table import Table
 from .._design.threads import thread_count
 from .._kernels.logistic import scores_to_probabilities
 from .._problem.result import Result
+from .distributed import predict_beside
 from .fitting import Fit
 
 
@@ -59,15 +61,23 @@ def by_partition(method: Callable[[Any, Any], np.ndarray]) -> Callable[[Any, Any
         # One row of zeros shows the answer's type, and raises now what the wrong columns would raise later.
         empty = header(X)
         row = empty.reindex([0]).astype(float).fillna(0) if hasattr(empty, "columns") else np.zeros((1, empty.shape[1]))
-        serial = copy(self)  # which a later fit cannot change
-        serial.n_jobs = 1
-        return map_rows(getattr(serial, method.__name__), X, method(self, row))
+        return map_rows(getattr(_for_workers(self), method.__name__), X, method(self, row))
 
     return either
 
 
-def _in_memory(values: Any) -> Any:
-    return values.compute() if is_dask(values) else values
+def _for_workers(model: Any) -> Any:
+    serial = copy(model)  # which a later fit cannot change
+    serial.n_jobs = 1
+    return serial
+
+
+def _score(metric: Callable[..., float], model: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    if is_dask(X):
+        y, predictions, sample_weight = predict_beside(_for_workers(model).predict, X, y, sample_weight)
+    else:
+        y, predictions, sample_weight = in_memory(y, "y"), model.predict(X), in_memory(sample_weight, "sample_weight")
+    return metric(y, predictions, sample_weight=sample_weight)
 
 
 def probabilities(log_odds: np.ndarray) -> np.ndarray:
@@ -95,7 +105,7 @@ class BinaryClassifier(ClassifierMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
-        return accuracy_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
+        return _score(accuracy_score, self, X, y, sample_weight)
 
     def _labels(self, scores: np.ndarray) -> np.ndarray:
         return self.classes_.take((scores >= 0).view(np.uint8))
@@ -159,7 +169,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        return r2_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
+        return _score(r2_score, self, X, y, sample_weight)
 
     def _keep(self, X: Any, fit: Fit) -> Self:
         keep_columns(self, X)

@@ -1,4 +1,4 @@
-"""The checks and the set-up of a fit to a Dask collection. y and the weights stay beside their partitions of X."""
+"""The checks and the set-up of a fit or a score on a Dask collection. y and the weights go beside X's partitions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._design.dense import ALL_ROWS, new_state
-from .._design.partitions import Kept, blocks_beside, header, later, row_blocks, run_keeping, run_round
+from .._design.lineage import Origin
+from .._design.pairing import Paired
+from .._design.partitions import Kept, header, later, run_keeping, run_round
 from .._design.reading import as_table
 from .._design.remote import RemoteTable, Shard
 from .._design.remote_observations import RemoteObservations
+from .._design.rereading import Columns, Fingerprint, by_name
 from .._design.scores import table_scores
 from .._design.survey import median_row
 from .._design.table import check_shape
@@ -34,6 +37,8 @@ _FEW_ROWS = 101  # that come back from all the partitions together, to centre th
 _BINS = 2048  # by which each round narrows the search for a quantile
 _MOST_LABELS = 7  # enough to word the error
 
+_ReadY = Callable[[Any, np.ndarray, np.ndarray], tuple[Any, Any]]
+
 
 class _Summary(NamedTuple):
     length: int
@@ -42,15 +47,17 @@ class _Summary(NamedTuple):
     about_y: Any = None
 
 
-def _open(read_y: Callable[..., tuple[Any, Any]], few: int, block: Any, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+def _open(
+    read_y: _ReadY, few: int, columns: Columns, origin: Origin, block: Any, y: Any, sample_weight: Any
+) -> tuple[Any, Any]:
     length = block.shape[0]
     y = check_target(y, length)
     if not length or (np.shape(sample_weight) == (length,) and not np.any(sample_weight)):
         return None, _Summary(length)
-    table = as_table(block)
+    table = as_table(by_name(block, columns))
     rows, weights = check_weights(sample_weight, length)
     state, about_y = read_y(y, rows, weights)
-    shard = Shard.of(table, rows, state)
+    shard = Shard(Fingerprint(block, table, columns, origin), rows.size or length, rows, state)
     picked = np.arange(0, shard.n, -(-shard.n // few))
     return shard, _Summary(length, shard.n, table.take(rows[picked] if rows.size else picked), about_y)
 
@@ -59,19 +66,20 @@ class _Opened(NamedTuple):
     table: RemoteTable
     shards: list[Kept]
     about_y: list[Any]
+    numbers: list[int]
     spans: list[tuple[int, int]]
     length: int
 
 
-def _open_all(X: Any, y: Any, sample_weight: Any, read_y: Callable[..., tuple[Any, Any]]) -> _Opened:
+def _open_all(X: Any, y: Any, sample_weight: Any, read_y: _ReadY) -> _Opened:
     """The first round. `read_y` gives what a partition keeps of y and the weights, and what it tells of them."""
     empty = header(X)
     check_shape((1, d := empty.shape[1]))
     if d > MAX_DIMENSION:
         raise ValueError(f"X has {d} columns, but a Dask collection may have at most {MAX_DIMENSION}.")
-    blocks = row_blocks(X)
-    others = blocks_beside(X, blocks, y, "y"), blocks_beside(X, blocks, sample_weight, "sample_weight")
-    shards, summaries = run_keeping(partial(_open, read_y, -(-_FEW_ROWS // len(blocks))), blocks, *others)
+    paired = Paired(X, y=y, sample_weight=sample_weight)
+    blocks = paired.blocks
+    shards, summaries = paired.run(partial(_open, read_y, -(-_FEW_ROWS // len(blocks)), paired.columns, paired.origin))
     ends = np.cumsum([0, *(summary.length for summary in summaries)]).tolist()
     check_shape((ends[-1], d))
     if not (kept := [k for k, summary in enumerate(summaries) if summary.n]):
@@ -79,7 +87,7 @@ def _open_all(X: Any, y: Any, sample_weight: Any, read_y: Callable[..., tuple[An
     _, counts, few, about_y = map(list, zip(*(summaries[k] for k in kept), strict=True))
     names = list(empty.columns) if hasattr(empty, "columns") else None
     table = RemoteTable.of([blocks[k] for k in kept], counts, np.vstack(few), names)
-    return _Opened(table, [shards[k] for k in kept], about_y, [(ends[k], ends[k + 1]) for k in kept], ends[-1])
+    return _Opened(table, [shards[k] for k in kept], about_y, kept, [(ends[k], ends[k + 1]) for k in kept], ends[-1])
 
 
 def _read_labels(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, Any]:
@@ -119,13 +127,14 @@ def _read_numbers(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, A
 
 
 def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> RemoteObservations:
-    table, shards, about_y, spans, length = _open_all(X, y, sample_weight, _read_numbers)
+    table, shards, about_y, numbers, spans, length = _open_all(X, y, sample_weight, _read_numbers)
     totals, _, _, few = zip(*about_y, strict=True)
     centre, y_centre = np.zeros(table.shape[1]), 0.0
     if intercept:
         centre, y_centre = median_row(table, ALL_ROWS), float(np.quantile(np.concatenate(few), 0.5, method="lower"))
     data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, centre, y_centre, 1
-    return RemoteObservations(*data, shards=shards, spans=spans, length=length, known={"total": float(sum(totals))})
+    known = {"total": float(sum(totals))}
+    return RemoteObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length, known=known)
 
 
 def _counted(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
@@ -178,7 +187,7 @@ def open_targets(
 
 
 def _score_range(coef: np.ndarray, intercept: float, block: Any, shard: Shard) -> tuple[float, float]:
-    scores = table_scores(as_table(block), coef, intercept, 1)
+    scores = table_scores(shard.table(block), coef, intercept, 1)
     scores = scores[shard.rows] if shard.rows.size else scores
     return scores.min(), scores.max()
 
@@ -186,3 +195,23 @@ def _score_range(coef: np.ndarray, intercept: float, block: Any, shard: Shard) -
 def score_ranges(table: RemoteTable, shards: Any, coef: np.ndarray, intercept: float) -> np.ndarray:
     """Each partition's least and greatest score."""
     return np.ravel(run_round(partial(_score_range, coef, intercept), table.owner, shards))
+
+
+def _predict_beside(predict: Callable[[Any], np.ndarray], columns: Columns, block: Any, y: Any, weights: Any) -> Any:
+    y = np.asarray(check_target(y, length := block.shape[0]))
+    if np.ndim(weights) and np.shape(weights) != (length,):
+        raise ValueError(f"A partition of X has {length} rows, but its sample_weight has shape {np.shape(weights)}.")
+    if not length:
+        return None, None
+    return None, (y, predict(by_name(block, columns)), None if weights is None else np.broadcast_to(weights, length))
+
+
+def predict_beside(predict: Callable[[Any], np.ndarray], X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    """y, the predictions and the weights on the driver, from one read of the rows."""
+    paired = Paired(X, y=y, sample_weight=sample_weight)
+    parts = [part for part in paired.run(partial(_predict_beside, predict, paired.columns))[1] if part]
+    if not parts:
+        check_shape(header(X).shape)
+    targets, predictions, weights = zip(*parts, strict=True)
+    sample_weight = None if sample_weight is None else np.concatenate(weights)
+    return np.concatenate(targets), np.concatenate(predictions), sample_weight

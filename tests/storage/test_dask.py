@@ -11,29 +11,15 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pytest
-from distributed import Client
 from sklearn.base import clone, is_classifier
 
 import fastlin
 from bench.datasets import generated_classes
-from cluster import local_cluster, write_loans
+from cluster import write_loans
 from fastlin._design import partitions, remote
 
 from ..helpers import quiet_fit
 from .problems import dask_arrays, dask_frames, labels, mostly_zeros
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with local_cluster() as local, Client(local, set_as_default=False) as client:
-        yield client
-
-
-@pytest.fixture
-def client(cluster):
-    cluster.wait_for_workers(2)
-    with dask.config.set(scheduler=cluster):
-        yield cluster
 
 
 @pytest.fixture
@@ -68,6 +54,20 @@ def test_a_cluster_gives_the_bits_of_the_local_scheduler(client, model):
         local = clone(model).fit(*data)
     assert clone(model).fit(*data).coef_.tobytes() == local.coef_.tobytes()
     np.testing.assert_array_equal(local.predict(data[0]).compute(), local.predict(data[0].compute(scheduler="sync")))
+
+
+def test_fits_inside_tasks_free_their_threads_for_their_own_tasks(client):
+    X, y = generated_classes(600, 4)
+
+    def fit(model):
+        lazy = da.from_array(X, (200, -1))
+        return model.fit(lazy, y).coef_, model.score(lazy, y)
+
+    models = [fastlin.LogisticRegression(), fastlin.HingeClassifier(), fastlin.LassoCV(), fastlin.Ridge()]
+    for model, future in zip(models, client.map(fit, models), strict=True):  # twice as many as there are threads
+        coef, score = future.result(timeout=300)
+        np.testing.assert_allclose(coef, model.fit(X, y).coef_, atol=1e-3)
+        assert score == pytest.approx(model.score(X, y))
 
 
 def test_a_fit_outlives_a_worker(client, monkeypatch):
@@ -170,13 +170,6 @@ def test_bad_input_names_its_cause(kind):
 def test_classes_are_counted_over_all_partitions(y, message):
     with pytest.raises(ValueError, match=message):
         fastlin.LogisticRegression().fit(*dask_arrays(mostly_zeros(240, 8, 0.4)[0], y))
-
-
-def test_partitions_that_change_between_reads_are_refused():
-    X, y, _ = mostly_zeros(240, 8, 0.4)
-    shuffled = da.from_array(X, (60, -1)).map_blocks(np.random.default_rng(0).permutation, dtype=float)
-    with pytest.raises(ValueError, match="changed between two reads"), dask.config.set(scheduler="synchronous"):
-        fastlin.Ridge().fit(shuffled, y)
 
 
 @pytest.mark.parametrize(
