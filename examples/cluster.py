@@ -46,6 +46,7 @@ def write_loans(folder: Path, rows: int, files: int = 6) -> None:
 
 
 def fit_and_report(folder: Path, label: str) -> None:
+    # Persist the whole frame, not X alone, so that X and y keep one order of rows even after a join.
     # Leave out persist() where the rows do not fit in the workers' memory: each pass then reads the files again.
     frame = dd.read_parquet(folder).persist()
     if label not in frame.columns:

@@ -209,7 +209,7 @@ class Paired:
         for name, compared in zip(self._beside, zip(*labels, strict=True), strict=True):
             are_same, rise, surplus = zip(*compared, strict=True)
             if not all(are_same) and sum(surplus) % 2**64 == 0:
-                raise _unpaired(f"{name} has the index of X in another order, as after dd.from_pandas, which sorts")
+                raise _unpaired(f"{name} has the index of X in another order (dd.from_pandas sorts by the index)")
             if name in self._doubts and not all(rise):
                 raise _unpaired(self._doubts[name])
         return kept, list(results)
@@ -243,8 +243,9 @@ def map_rows(method: Callable[[Any], np.ndarray], X: Any, example: np.ndarray) -
         lineage = Lineage(X.optimize())  # merging files changes the order, which should be that of X.compute()
     blocks = _blocks(X, lineage, lineage.graph)
     on_block = partial(_on_block, method, _columns(X), lineage.varies, empty)
+    lengths: Sequence[float] | None = _known_lengths(X)
     parts = [
         da.from_delayed(task(on_block, block), (length, *empty.shape[1:]), meta=empty)
-        for block, length in zip(blocks, _known_lengths(X) or [math.nan] * len(blocks), strict=True)
+        for block, length in zip(blocks, lengths or [math.nan] * len(blocks), strict=True)
     ]
     return da.concatenate(parts, allow_unknown_chunksizes=True)

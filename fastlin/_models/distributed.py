@@ -132,6 +132,7 @@ def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> Remot
     centre, y_centre = np.zeros(table.shape[1]), 0.0
     if intercept:
         centre, y_centre = median_row(table, ALL_ROWS), float(np.quantile(np.concatenate(few), 0.5, method="lower"))
+        centre[~np.isfinite(centre)] = 0  # or partitions that hold no NaN would fail too, and name another cause
     data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, centre, y_centre, 1
     known = {"total": float(sum(totals))}
     return RemoteObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length, known=known)

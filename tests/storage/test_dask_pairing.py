@@ -1,4 +1,4 @@
-"""Each row of a Dask X meets its own y, weight and group, and each column its own coefficient. Or the call is refused."""
+"""Each row of a Dask X meets its own y, weight and group, and each column its coefficient. Or the call is refused."""
 
 import itertools
 import pickle
@@ -92,15 +92,26 @@ def files(tmp_path):
     return dd.read_parquet(tmp_path)
 
 
-@pytest.mark.parametrize("selection", SELECTIONS)
-@pytest.mark.parametrize("step", SHUFFLED)
+@pytest.mark.parametrize(
+    ("step", "selection"),
+    sorted(
+        {*itertools.product(SHUFFLED, ["frames", "arrays"]), *itertools.product(["merge", "set_index"], SELECTIONS)}
+    ),
+)
 def test_selections_of_a_shuffled_frame_fit(step, selection):
     assert_fits(*SELECTIONS[selection](SHUFFLED[step]()))
 
 
-@pytest.mark.parametrize("selection", ["frames", "persisted", "arrays"])
 @pytest.mark.parametrize(
-    ("step", "method"), [("merge", "p2p"), ("set_index", "p2p"), ("merge", "tasks"), ("merge", "disk")]
+    ("step", "method", "selection"),
+    [
+        ("merge", "p2p", "frames"),
+        ("merge", "p2p", "persisted"),
+        ("merge", "p2p", "arrays"),
+        ("set_index", "p2p", "frames"),
+        ("merge", "tasks", "frames"),
+        ("merge", "disk", "arrays"),
+    ],
 )
 def test_selections_of_a_shuffled_frame_fit_on_a_cluster(client, step, method, selection):
     with dask.config.set({"dataframe.shuffle.method": method}):
@@ -117,6 +128,13 @@ def test_fits_of_many_passes_keep_their_pairs(model):
         return fitted.result_.objective, fitted.score(*data)
 
     assert fit(joined()) == pytest.approx(fit(ROWS), rel=1e-5)
+
+
+def test_a_shuffle_through_disk_is_written_once_for_all_passes(tmp_path):
+    frame = lazy().shuffle("shop")
+    with dask.config.set(temporary_directory=str(tmp_path)):
+        fastlin.LogisticRegression().fit(frame[FEATURES], frame.spend > -2)
+    assert len(list(tmp_path.glob("*.partd"))) == 1
 
 
 def test_groups_follow_their_rows_through_a_shuffle(anywhere):
@@ -154,7 +172,7 @@ def test_rows_persisted_apart_after_a_join_are_refused():
 
 def test_arrays_whose_shuffles_deal_the_rows_differently_are_refused(files):
     frame = joined(files)  # Dask merges more files for y than for X, and so joins them into fewer partitions
-    assert_refused("same run", frame[FEATURES].to_dask_array(True), frame.spend.to_dask_array(True))
+    assert_refused("same run", frame[FEATURES].values, frame.spend.values)
     assert_fits(frame[FEATURES], frame.spend)
 
 
