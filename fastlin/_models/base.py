@@ -15,7 +15,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._design.dense import new_state
-from .._design.partitions import header, map_rows
+from .._design.pairing import map_rows
+from .._design.partitions import header
 from .._design.reading import as_table, check_names, column_names, is_dask
 from .._design.scores import table_scores
 from .._design.table import Table
@@ -24,6 +25,8 @@ from .._kernels.logistic import scores_to_probabilities
 from .._problem.constraints import as_constraints
 from .._problem.linear_constraints import MaxShare
 from .._problem.result import Result
+from .checks import as_labels, check_rows, numeric_target
+from .distributed import predict_beside
 from .fitting import Fit
 
 
@@ -73,15 +76,30 @@ def by_partition(method: Callable[[Any, Any], np.ndarray]) -> Callable[[Any, Any
         # One row of zeros shows the answer's type, and raises now what the wrong columns would raise later.
         empty = header(X)
         row = empty.reindex([0]).astype(float).fillna(0) if hasattr(empty, "columns") else np.zeros((1, empty.shape[1]))
-        serial = copy(self)  # which a later fit cannot change
-        serial.n_jobs = 1
-        return map_rows(getattr(serial, method.__name__), X, method(self, row))
+        return map_rows(getattr(_for_workers(self), method.__name__), X, method(self, row))
 
     return either
 
 
-def _in_memory(values: Any) -> Any:
-    return values.compute() if is_dask(values) else values
+def _for_workers(model: Any) -> Any:
+    serial = copy(model)  # which a later fit cannot change
+    serial.n_jobs = 1
+    return serial
+
+
+def _score(metric: Callable[..., float], model: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    if is_dask(X):
+        y, predictions, sample_weight = predict_beside(_for_workers(model).predict, X, y, sample_weight)
+        return measure(metric, None, y, predictions, sample_weight)
+    return measure(metric, X, y, model.predict(X), sample_weight)
+
+
+def measure(metric: Callable[..., float], X: Any, y: Any, predictions: np.ndarray, sample_weight: Any) -> float:
+    """The accuracy or R², with y and the weights read as a fit reads them."""
+    y, rows, weights = check_rows(X, y, sample_weight, len(predictions))
+    kept = rows if rows.size else slice(None)
+    y = np.asarray(as_labels(y)) if metric is accuracy_score else numeric_target(y, rows)
+    return metric(y[kept], predictions[kept], sample_weight=weights if weights.size else None)
 
 
 def probabilities(log_odds: np.ndarray) -> np.ndarray:
@@ -109,7 +127,7 @@ class BinaryClassifier(ClassifierMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy."""
-        return accuracy_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
+        return _score(accuracy_score, self, X, y, sample_weight)
 
     def _labels(self, scores: np.ndarray) -> np.ndarray:
         return self.classes_.take((scores >= 0).view(np.uint8))
@@ -176,7 +194,7 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        return r2_score(_in_memory(y), _in_memory(self.predict(X)), sample_weight=_in_memory(sample_weight))
+        return _score(r2_score, self, X, y, sample_weight)
 
     def _keep(self, X: Any, fit: Fit) -> Self:
         keep_columns(self, X)

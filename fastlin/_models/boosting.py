@@ -31,7 +31,7 @@ from .._pipeline import feature_names, title
 from .._solvers.adaboost import Rounds, Search, boost, pool_search
 from .._solvers.sparse_stumps import SparseStumpSearch
 from .._solvers.stumps import StumpSearch
-from .base import BinaryClassifier, by_partition, fitted_table, keep_columns, probabilities, require_same_columns
+from .base import BinaryClassifier, by_partition, fitted_table, keep_columns, measure, probabilities, require_same_columns
 from .checks import check_rows, encode_labels, is_number, require, weigh_classes
 from .classifiers import ClassWeight
 from .pool import PRECOMPUTED, ask_pool, check_pool, count_rows
@@ -222,7 +222,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
 
     def staged_score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Iterator[float]:
         """The accuracy after each round."""
-        return (accuracy_score(y, labels, sample_weight=sample_weight) for labels in self.staged_predict(X))
+        return (measure(accuracy_score, X, y, labels, sample_weight) for labels in self.staged_predict(X))
 
     def scorecard(self) -> pd.DataFrame:
         """The stumps as a table of `feature`, `interval` and `points`.

@@ -12,7 +12,8 @@ from sklearn.exceptions import DataConversionWarning
 
 from .._design.dense import ALL_ROWS
 from .._design.numbers import LARGEST_EXACT, NotNumbersError, as_numbers, from_list, has_own_dtype, loses_digits
-from .._design.reading import as_native, check_names, column_names, first_column, is_dask, refuse_masked
+from .._design.pairing import in_memory
+from .._design.reading import as_native, check_names, column_names, first_column, refuse_masked
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False
@@ -54,7 +55,7 @@ def check_numbers(name: str, values: Any, expected: str = "finite numbers of 0 o
 def _as_vector(name: str, values: Any, n: int) -> Any:
     """An array, or a column whose dtype says more than an array's would, with an entry for each row."""
     refuse_masked(name, values)
-    values = as_native(name, values.compute() if is_dask(values) else values)
+    values = as_native(name, in_memory(values, name))
     if not (hasattr(values, "columns") or has_own_dtype(values)):
         values = from_list(values)
     if name == "y" and values.shape[1:] == (1,):
@@ -97,13 +98,17 @@ def warn_if_reordered(X: Any, name: str, values: Any) -> None:
             )
 
 
+def as_weights(sample_weight: Any, n: int) -> np.ndarray:
+    if isinstance(sample_weight, Real) or getattr(sample_weight, "shape", None) == ():
+        sample_weight = np.full(n, sample_weight)
+    return _as_floats("sample_weight", _as_vector("sample_weight", sample_weight, n))[0]
+
+
 def check_weights(sample_weight: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows that count (empty if all do) and their weights (empty if all are 1)."""
     if sample_weight is None:
         return ALL_ROWS, NO_WEIGHTS
-    if isinstance(sample_weight, Real) or getattr(sample_weight, "shape", None) == ():
-        sample_weight = np.full(n, sample_weight)
-    weights, _ = _as_floats("sample_weight", _as_vector("sample_weight", sample_weight, n))
+    weights = as_weights(sample_weight, n)
     least, most = weights.min(), weights.max()
     if not (math.isfinite(least) and math.isfinite(most)):
         raise ValueError("sample_weight holds NaN or infinity.")
