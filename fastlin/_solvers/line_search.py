@@ -1,11 +1,41 @@
-"""The minimum of a convex, piecewise quadratic function of a step's length."""
+"""The length of a step: by trials of several at once, or as the minimum of a convex, piecewise quadratic function."""
 
 import math
 from collections.abc import Callable
 
+import numpy as np
+
+from .._kernels.logistic import MAX_POINTS
+from .._problem.regulariser import Step
+from .._problem.result import ROUNDING
+
+SHORTER = 0.4 ** np.arange(1, MAX_POINTS + 1)  # the lengths that one read of X tries
+_ARMIJO = 1e-4
 _FLAT = 0.01
 _ROUNDING = 1e-14
 _MAX_TRIALS = 60
+
+
+def descends_enough(reached: float, objective: float, slope: float) -> bool:
+    return reached <= objective * (1 + ROUNDING) + _ARMIJO * slope
+
+
+def backtrack(
+    objectives_at: Callable[[np.ndarray], np.ndarray],
+    theta: np.ndarray,
+    objective: float,
+    step: Step,
+    lengths: np.ndarray = SHORTER,
+) -> np.ndarray | None:
+    """The best point at these lengths, or else at ever shorter ones. None once rounding would hide the gain."""
+    while lengths[0] * -step.slope > ROUNDING * objective:
+        points = theta + lengths[:, None] * step.direction
+        objectives = objectives_at(points)
+        best = int(objectives.argmin())
+        if descends_enough(objectives[best], objective, lengths[best] * step.slope):
+            return points[best]
+        lengths = lengths[-1] * SHORTER**2
+    return None
 
 
 def exact_length(

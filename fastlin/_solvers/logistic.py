@@ -14,14 +14,16 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from .._kernels.logistic import LAST_ROW, MAX_POINTS, NO_GRADIENT, NO_HESSIAN, SAMPLED_WEIGHT, logistic_sums
+from .._kernels.logistic import LAST_ROW, NO_GRADIENT, NO_HESSIAN, SAMPLED_WEIGHT, logistic_sums
 from .._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS, TARGET, WEIGHT
 from .._problem.certificate import Minorant
 from .._problem.problem import Problem
 from .._problem.regulariser import Step
 from .._problem.result import ROUNDING, Progress
+from .cooling import Cooling, first_temperature, stage_count
+from .line_search import backtrack, descends_enough
 from .newton import minimise, start
-from .separation import margin_extremes, separating_direction
+from .separation import in_fewest_columns, margin_extremes, separating_direction
 from .tidy import tidy
 
 _SMALL = 1 << 19  # values of X, below which calls cost more than the reads that a sample would save
@@ -30,11 +32,11 @@ _HESSIAN_ROWS_PER_COLUMN = 1000  # a sampled Hessian is then right to a few perc
 _COLUMNS_PER_STRIDE = 8  # which holds its cost to about a quarter of a read
 _COLUMNS_PER_READ = 24  # a full Hessian of this many costs about one read
 _ROUGH_ROWS_PER_COLUMN = 30
-_ARMIJO = 1e-4
-_BACKTRACK = 0.4 ** np.arange(1, MAX_POINTS + 1)
 _SAFE_CHANGE = 0.5  # of m: a separated row's margin grows by 1 in each step
 _FLAT = 1e-9  # of the constant objective: by then the columns that do not separate have converged
 _IDLE_STEPS = 4
+_STRAIGHT = 0.99  # of the fall that its slope promises: a step that gains more met no curvature
+_BLIND_STEPS_PER_STAGE = 3  # they then cost about as many reads as cooling would
 
 
 def constant_fit(positive_share: float, negative_share: float, intercept: bool) -> tuple[float, float]:
@@ -62,10 +64,35 @@ def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
     descent = LogisticDescent(problem, _sample_fit(problem), stride, _rough_stride(problem))
     if not descent.objective <= problem.first_objective * (1 + ROUNDING):  # the sample missed an outlier
         descent = LogisticDescent(problem, problem.first_model, stride)
+    if stages := stage_count(first_temperature(problem)):
+        descent.patience = _BLIND_STEPS_PER_STAGE * stages
     minimise(problem, descent, progress)
-    if progress.is_certified and progress.separating_direction is None:
+    if stages and _is_open(problem, progress):
+        descent = _finish_by_cooling(problem, progress) or descent
+    if progress.separating_direction is not None:
+        progress.separating_direction = in_fewest_columns(problem, progress.separating_direction)
+    elif progress.is_certified:
         tidy(problem, progress, descent.hessian, partial(loss_at, problem))
     return progress
+
+
+def _is_open(problem: Problem, progress: Progress) -> bool:
+    is_settled = progress.is_certified or progress.separating_direction is not None or progress.bound >= problem.cutoff
+    return progress.iterations_left > 0 and not is_settled
+
+
+def _finish_by_cooling(problem: Problem, progress: Progress) -> "LogisticDescent | None":
+    """The descent that ends the fit, unless the iterations ran out before it."""
+    cooling = Cooling(problem, partial(losses_at, problem))
+    minimise(problem, cooling, progress)
+    if not progress.iterations_left:
+        return None
+    descent = LogisticDescent(problem, cooling.theta, 1)
+    descent.has_minimum = cooling.separating_direction is None
+    minimise(problem, descent, progress)
+    if not descent.has_minimum:
+        progress.separating_direction = cooling.separating_direction
+    return descent
 
 
 def _sample_fit(problem: Problem) -> np.ndarray:
@@ -89,6 +116,8 @@ class LogisticDescent:
     def __init__(self, problem: Problem, theta: np.ndarray, stride: int, first_stride: int = 1) -> None:
         """`stride` is the κ to aim for. It falls to 1 as soon as a sampled Hessian slows the descent."""
         self.problem, self.stride = problem, stride
+        self.patience = math.inf  # how many more steps may be blind: far too long or too short for the curvature ahead
+        self.has_minimum = False  # as far as is known
         self._last_gain = math.inf
         self._idle_steps = 0
         self._was_certified = False
@@ -122,8 +151,8 @@ class LogisticDescent:
             progress.separating_direction = separating_direction(self.problem, self.theta, s)
         if kappa * change <= _SAFE_CHANGE:
             return self._shifted(s, bend, kappa, change)
-        # The tangent, taken as exact: a vanishing slope must not certify a loss that may have no minimum.
-        return Minorant(self.theta, self.loss, self.gradient, 0 * self._magnitude)
+        # The tangent. A vanishing slope must not certify a loss that may have no minimum, so it is then taken as exact.
+        return Minorant(self.theta, self.loss, self.gradient, self._magnitude * self.has_minimum)
 
     def _shifted(self, s: np.ndarray, bend: np.ndarray, kappa: float, change: float) -> Minorant:
         rise = max(float(s.dot(bend)), 0.0) * (1 - 0.5 * kappa * (1 + kappa * change))
@@ -146,7 +175,7 @@ class LogisticDescent:
         return weights * wrong * ((1 - wrong) * design.scores(minorant.theta - self.theta) - y)
 
     def advance(self, step: Step, progress: Progress) -> bool:
-        if progress.separating_direction is not None:
+        if progress.separating_direction is not None or (self.patience < 0 and not progress.is_certified):
             return False
         design, gain = self.problem.design, -step.slope / progress.scale
         # Without a penalty, an objective near 0 is certified but may yet turn out to have no minimum.
@@ -191,25 +220,23 @@ class LogisticDescent:
 
     def search(self, step: Step, stride: int) -> bool:
         """Take the whole step if it descends enough, or else the best of some shorter ones."""
-        theta, gradient, ceiling = self.theta, self.gradient, self.objective * (1 + ROUNDING)
+        theta, gradient, objective = self.theta, self.gradient, self.objective
         self._expand(theta + step.direction, stride)
-        if self.objective <= ceiling + _ARMIJO * step.slope:
-            if not self._is_fresh and -step.slope > 1e4 * ROUNDING * ceiling:
+        if descends_enough(self.objective, objective, step.slope):
+            self.patience -= self.objective < objective + _STRAIGHT * step.slope
+            if not self._is_fresh and -step.slope > 1e4 * ROUNDING * objective:
                 self.hessian = _bfgs_update(self.hessian, step.direction, self.gradient - gradient)
             return True
-        self.stride = max(1, self.stride // 4)
-        lengths = _BACKTRACK
-        while lengths[0] * -step.slope > ROUNDING * ceiling:
-            points = theta + lengths[:, None] * step.direction
-            objectives = losses_at(self.problem, points) + np.array([*map(self.problem.regulariser.penalty, points)])
-            best = int(objectives.argmin())
-            if objectives[best] <= ceiling + _ARMIJO * lengths[best] * step.slope:
-                self._expand(points[best], self.stride)
-                return True
-            lengths = lengths[-1] * _BACKTRACK**2
+        self.stride, self.patience = max(1, self.stride // 4), self.patience - 1
+        if (shorter := backtrack(self._objectives_at, theta, objective, step)) is not None:
+            self._expand(shorter, self.stride)
+            return True
         self._expand(theta, self.stride)
         self._idle_steps += _IDLE_STEPS // 2
         return not self._was_certified
+
+    def _objectives_at(self, points: np.ndarray) -> np.ndarray:
+        return losses_at(self.problem, points) + np.array([*map(self.problem.regulariser.penalty, points)])
 
 
 def _rough_stride(problem: Problem) -> int:

@@ -4,13 +4,16 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit
 from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
 
 from bench import datasets
-from fastlin import Ball, HingeClassifier, LogisticRegression, reference
+from fastlin import Ball, CoefBounds, HingeClassifier, LogisticRegression, reference
 
 from ..helpers import CLASSIFIERS, awkward_columns, noisy_classes, quiet_fit, random_ellipsoid
+from ..stress.families.excluded_origin import excluded_origin_problem
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
@@ -37,6 +40,32 @@ def test_the_credit_task(kind, published):
     assert result.objective == pytest.approx(published, abs=1e-9)
     assert result.status == "optimal"
     assert result.accesses <= 10
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_intercept_is_found_behind_a_fixed_coefficient_whose_scores_are_huge(seed):
+    rng = np.random.default_rng(seed)
+    x, signs = 1000 * rng.lognormal(0, 2, 100), rng.choice([-1, 1], 100)
+    weights = np.where(np.arange(100) < 3, 1e5, 1)
+    model = LogisticRegression(C=np.inf, constraints=CoefBounds({0: 1}, {0: 1}))
+    result = quiet_fit(model, x[:, None], signs, weights).result_
+    best = brentq(lambda b: weights @ (signs * expit(-signs * (x + b))), -x.max() - 50, 50)
+    assert result.status == "optimal"
+    assert result.objective == pytest.approx(np.average(np.logaddexp(0, -signs * (x + best)), weights=weights), 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_constraints_that_exclude_the_origin_leave_no_logistic_fit_unproven():
+    for seed in range(300):
+        model, X, y, weights, _ = excluded_origin_problem(LogisticRegression, np.random.default_rng(seed))
+        assert model.fit(X, y, weights).result_.status in ("optimal", "separated"), seed
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_cooling_counts_towards_max_iter():
+    model, X, y, weights, _ = excluded_origin_problem(LogisticRegression, np.random.default_rng(35))
+    for limit in range(1, model.fit(X, y, weights).n_iter_):
+        assert model.set_params(max_iter=limit).fit(X, y, weights).n_iter_ == limit
 
 
 def random_problem(kind, seed):
