@@ -5,6 +5,7 @@ With w = origin + lift(v), a ball or an ellipsoid is ‖v‖ ≤ limit, and yᵢ
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,8 @@ class Model(NamedTuple):
     intercept: float
     lost: float  # the share of the weight that counts as errors
     size: float  # 1 on the boundary of the constraint
+    violation: float  # the largest 1 − yᵢf(xᵢ)
+    is_hurried: bool = False  # the time ran out before its margin was widened
 
 
 def _distinct(design: DenseDesign) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -99,10 +102,21 @@ class ErrorCount:
         self.rows = Rows(active_set.signed_columns(read, signs, d), state, limit * (1 + _GRACE), max_violation)
         self.zero_model = np.append(self._as_v(np.zeros(design.d)), 0.0)
 
-    def widest_model(self, theta: np.ndarray, lost: float) -> Model:
+    def widest_model(self, theta: np.ndarray, lost: float, deadline: float) -> Model:
         """The model with the widest margin on the rows that θ keeps, or else the best that rounding leaves."""
+        is_kept = self._kept(theta)
+        try:
+            return self._first_as_good(chain(self._widened(theta, is_kept, deadline), self._plain(theta, is_kept)), lost)
+        except TimeoutError:
+            return self.hurried_model(theta, lost)
+
+    def hurried_model(self, theta: np.ndarray, lost: float) -> Model:
+        return self._first_as_good(self._plain(theta, self._kept(theta)), lost)._replace(is_hurried=True)
+
+    @staticmethod
+    def _first_as_good(models: Iterator[Model], lost: float) -> Model:
         best = None
-        for model in self._candidates(theta):
+        for model in models:
             if model.lost <= lost * (1 + _SAME_WEIGHT):
                 return model
             best = model if best is None or model.lost < best.lost else best
@@ -119,23 +133,30 @@ class ErrorCount:
             return None
         return int((np.abs(self._in_user_units(theta)[0]) * (np.abs(self._centre) + self._reach)).argmax())
 
-    def _candidates(self, theta: np.ndarray) -> Iterator[Model]:
-        (columns, state, limit, allowance), n, d = self.rows, self._n, self._design.d
+    def _kept(self, theta: np.ndarray) -> np.ndarray:
         surplus = self._surplus(theta)
         is_kept = surplus >= -2 * SLACK
         doubtful = np.flatnonzero(~is_kept & (surplus >= -_MOST_ROUNDING))
-        terms = np.einsum("j,ji", np.abs(theta), np.abs(columns[:, doubtful]))
+        terms = np.einsum("j,ji", np.abs(theta), np.abs(self.rows.columns[:, doubtful]))
         is_kept[doubtful] = surplus[doubtful] >= -2 * (SLACK + 32 * _EPSILON * terms)
+        return is_kept
+
+    def _widened(self, theta: np.ndarray, is_kept: np.ndarray, deadline: float) -> Iterator[Model]:
+        (columns, state, limit, allowance), n, d = self.rows, self._n, self._design.d
         needs = state[TARGET, :n] - np.where(is_kept, 0.0, allowance)
         # With no constraint to measure it by, the margin is widest in the user's units.
         units = np.append(self._lift, 1.0) if limit == math.inf else np.ones(d + 1)
         for scale, spare in ((units, 0.0), (np.ones(d + 1), 2 * (SLACK + self._noise(*self._in_user_units(theta))))):
-            widest = shortest(of_columns(columns, needs + spare, self._design.intercept, limit, scale), theta * scale)
-            if widest is not None:
+            demands = of_columns(columns, needs + spare, self._design.intercept, limit, scale)
+            if (widest := shortest(demands, theta * scale, deadline)) is not None:
                 yield from self._rounded(widest / scale, is_kept)
+
+    def _plain(self, theta: np.ndarray, is_kept: np.ndarray) -> Iterator[Model]:
+        if self._is_free and is_kept.any():  # the search's planes are far steeper than they need be
+            yield from self._rounded(theta / (1 + self._surplus(theta)[is_kept].min()), is_kept)
         yield from self._rounded(theta, is_kept)
         for intercept in (0.0, -1.0, 1.0) if self._design.intercept else (0.0,):
-            if model := self._recount(np.zeros(d), intercept):
+            if model := self._recount(np.zeros(self._design.d), intercept):
                 yield model
 
     def _surplus(self, theta: np.ndarray) -> np.ndarray:
@@ -168,6 +189,8 @@ class ErrorCount:
         signs, weights = design.state[:, : design.n]
         margins = table_scores(design.table, coef, intercept, design.crew.n_threads)[self._counted] * signs
         size = math.hypot(*self._as_v(coef).tolist()) / limit * (1 + _GRACE)
-        if not (size <= 1 + _FEASIBILITY / 2 and 1 - margins.min() <= allowance + _FEASIBILITY * max(allowance, 1)):
+        violation = float(1 - margins.min())
+        if not (size <= 1 + _FEASIBILITY / 2 and violation <= allowance + _FEASIBILITY * max(allowance, 1)):
             return None
-        return Model(coef, intercept, float(weights[margins <= 0 if self._is_free else margins < 1].sum()), size)
+        lost = float(weights[margins <= 0 if self._is_free else margins < 1].sum())
+        return Model(coef, intercept, lost, size, violation)

@@ -15,6 +15,7 @@ from sklearn.utils import Tags
 
 from .._design.threads import serial_blas
 from .._problem.constraints import BINDING, Constraint, QuadricConstraint, as_constraints
+from .._problem.max_violation import MaxViolation
 from .._problem.result import Progress, Result
 from .._solvers.min_error import Search, compile_kernels
 from .base import BinaryClassifier, LinearModel, keep_columns
@@ -46,7 +47,9 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
 
     Attributes
     ----------
-    coef_, intercept_, classes_, n_iter_, result_, feature_std_, binding_constraints_ : see `LogisticRegression`.
+    binding_constraints_ : the constraint, if the model lies on its boundary; and a `MaxViolation`, if a row is at
+        `max_violation` or a short search without that limit finds a better model.
+    coef_, intercept_, classes_, n_iter_, result_, feature_std_ : see `LogisticRegression`.
     """
 
     def __init__(
@@ -88,6 +91,8 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             search, model = next(searches)
             was_cut_short, progress = not search.is_over, search.progress
             model = min([model, *(later for _, later in searches)], key=lambda found: found.lost)
+            is_held = math.isclose(model.violation, max_violation, rel_tol=BINDING, abs_tol=BINDING)
+            is_held = is_held or search.loses_to_allowance(deadline)
             progress.move_to(model.coef, model.lost)
             report(progress)
 
@@ -95,7 +100,7 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
         self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
         self.feature_std_ = data.columns.std[: design.d]
-        self.binding_constraints_ = constraints if model.size > 1 - BINDING else ()
+        self.binding_constraints_ = constraints * (model.size > 1 - BINDING) + (MaxViolation(max_violation),) * is_held
         if self.result_.status != "optimal":
             remedy = (
                 "Raise time_limit, or use fewer rows or features, to search further."
@@ -104,6 +109,9 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             )
             found = f"an objective of {self.result_.objective:g}, and a proof that none is below {self.result_.bound:g}"
             warnings.warn(f"The search ended with {found}. {remedy}", ConvergenceWarning, stacklevel=2)
+        elif model.is_hurried:
+            message = "The model has the fewest errors, but no time was left to widen its margin. Raise time_limit."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def _searches(
@@ -141,15 +149,21 @@ def _limit(name: str, value: Any) -> float:
 
 def _best_model(problem: ErrorCount, search: Search, deadline: float, report: Callable[[Progress], None]) -> Model:
     """A search that outlasts half of its time widens a model then, to learn how much time to leave for the last."""
+    progress = search.progress
     search.run((time.perf_counter() + deadline) / 2, deadline, report)
-    began, theta = time.perf_counter(), search.progress.theta
-    model = problem.widest_model(theta, search.progress.objective)
-    deadline -= _RESERVE * (time.perf_counter() - began)
-    if not search.is_over and time.perf_counter() < deadline:
-        search.run(deadline, deadline, report)
-    if search.progress.theta is theta:
+    began, theta = time.perf_counter(), progress.theta
+    # A widening that takes longer could not be done twice, and the search makes better use of the time.
+    trial_end = deadline if search.is_over else began + (deadline - began) / (1 + _RESERVE)
+    model = problem.widest_model(theta, progress.objective, trial_end)
+    now = time.perf_counter()
+    search_end = deadline - _RESERVE * (now - (max(began, trial_end) if model.is_hurried else began))
+    if not search.is_over and now < search_end:
+        search.run(search_end, search_end, report)
+    if progress.theta is theta:
         return model
-    return problem.widest_model(search.progress.theta, search.progress.objective)
+    if model.is_hurried and not search.is_over:
+        return problem.hurried_model(progress.theta, progress.objective)
+    return problem.widest_model(progress.theta, progress.objective, deadline)
 
 
 def _in_weights(result: Result, total: float, was_cut_short: bool) -> Result:

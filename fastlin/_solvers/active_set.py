@@ -1,5 +1,7 @@
 """The active-set kernel as Python sees it: its buffers, and a run that answers Ctrl-C."""
 
+import math
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -67,23 +69,28 @@ def empty_set(n: int, d: int, has_intercept: bool) -> ActiveSet:
     return ActiveSet(vectors, table, members)
 
 
-def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: float) -> tuple[int, np.ndarray]:
-    """Carry on from `active` until every row's margin meets its need. Returns the outcome and θ."""
+def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: float, deadline: float = math.inf) -> tuple[int, np.ndarray]:
+    """Carry on from `active` until every row's margin meets its need. Returns the outcome and θ.
+
+    Raises `TimeoutError` if it needs another burst of work after the deadline.
+    """
     demands = new_state(2, columns.shape[1])
     demands[NEED, : needs.size], demands[URGENCY, : needs.size] = needs, 1.0
-    outcome = _satisfy_in_bursts(columns, demands, active, limit)
+    outcome = _satisfy_in_bursts(columns, demands, active, limit, deadline)
     # The kernel's tolerance leaves SLACK only where ‖v‖ is so long that the updates may have drifted.
     for _ in range(_REFINEMENTS):
         if outcome != SATISFIED or active.table[SCALARS, TOLERANCE] == SLACK or not _refine(columns, active):
             break
-        outcome = _satisfy_in_bursts(columns, demands, active, limit)
+        outcome = _satisfy_in_bursts(columns, demands, active, limit, deadline)
     return outcome, active.vectors[POINT, : len(columns)].copy()
 
 
-def _satisfy_in_bursts(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float) -> int:
+def _satisfy_in_bursts(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float, deadline: float) -> int:
     burst = 1 + _BURST_WORK // (columns.size + 4 * active.vectors.size)
     most = 1000 + 50 * min(columns.shape)  # more scans than any solve needs, unless rounding makes it cycle
     for done in range(0, most, burst):
+        if done and time.perf_counter() > deadline:
+            raise TimeoutError
         if (outcome := satisfy(columns, demands, active, limit, min(burst, most - done), _NO_HALT)) != UNFINISHED:
             break
     return outcome

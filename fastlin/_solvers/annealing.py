@@ -1,4 +1,4 @@
-"""Simulated annealing for the minimum-error problem: ever slower coolings, from a rough logistic fit."""
+"""Simulated annealing for the minimum-error problem: ever slower coolings, from a first model."""
 
 import itertools
 import math
@@ -14,15 +14,13 @@ from .._design.memory import aligned_zeros, round_up
 from .._kernels.annealing import BEST, CURRENT, HEAT, SPAN, walk
 from .._kernels.conflicts import Rows
 from .._kernels.simd import LANES, STRIP
-from .._kernels.sweep import TARGET, WEIGHT
-from .active_set import margins
+from .._kernels.sweep import WEIGHT
 from .conflict_tree import Find, Job, row_count
-from .sharpening import sharpened
+from .sharpening import FREE_SIZE
 
-_FREE_SIZE = 1e7  # margins this large make a target of 1 as good as one of 0
 _SAMPLE_VALUES, _RANKED_ROWS = 1 << 21, 2048
-_NEWTON_STEPS, _RIDGE = 5, 1e-4
-_FEW_ROWS = 300  # for which annealing is quicker than a second Newton step
+_LEAST_CURVATURE = 1e-4  # of a row, and of a standardised column
+_FEW_ROWS = 300  # for which even a short cooling starts at the full heat
 _MIXING = 200  # moves for each column. A shorter cooling could not recover from the full heat
 _MAX_WHITENED = 600  # columns; more are only scaled
 _BINS = 64
@@ -54,39 +52,23 @@ def _standardised(Z: np.ndarray, weights: np.ndarray, has_intercept: bool) -> tu
     return np.vstack([Z / spread[:, None], np.full(weights.size, float(has_intercept))]), mean, spread
 
 
-def _rough_logistic(A: np.ndarray, signs: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A few Newton steps of a logistic fit, and axes that whiten the rows near its plane."""
+def _whitening(A: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Axes that whiten the rows near the plane of a logistic fit."""
     if len(A) > _MAX_WHITENED:
-        return A @ (weights * signs), np.ones(len(A))
-    theta = np.zeros(len(A))
-    for _ in range(1 if signs.size < _FEW_ROWS else _NEWTON_STEPS):
-        doubt = expit(-signs * (theta @ A))
-        curvature = weights * np.maximum(doubt * (1 - doubt), _RIDGE)
-        rooted = A * np.sqrt(curvature)
-        hessian = rooted @ rooted.T + _RIDGE * np.eye(len(A))
-        root = lapack.dtrtri(lapack.dpotrf(hessian, lower=True)[0], lower=True)[0]
-        theta += root.T @ (root @ (A @ (weights * signs * doubt) - _RIDGE * theta))
-    return theta, root * math.sqrt(curvature.sum())
+        return np.ones(len(A))
+    curvature = weights * np.maximum(expit(scores) * expit(-scores), _LEAST_CURVATURE)
+    rooted = A * np.sqrt(curvature)
+    factor = lapack.dpotrf(rooted @ rooted.T + _LEAST_CURVATURE * np.eye(len(A)), lower=True)[0]
+    return lapack.dtrtri(factor, lower=True)[0] * math.sqrt(curvature.sum())
 
 
-def survey_terrain(rows: Rows, feasible: np.ndarray, has_intercept: bool) -> Terrain:
+def survey_terrain(rows: Rows, logistic_fit: np.ndarray, start: np.ndarray, has_intercept: bool) -> Terrain:
     n, d = row_count(rows), len(rows.columns) - 1
     sample = slice(0, n, 1 + n * (d + 30) // _SAMPLE_VALUES)
     signs, weights = rows.columns[d, sample], rows.state[WEIGHT, sample] / rows.state[WEIGHT, sample].sum()
     A, mean, spread = _standardised(rows.columns[:d, sample] * signs, weights, has_intercept)
-    guess, axes = _rough_logistic(A, signs, weights)
-    units = np.append(1 / spread, float(has_intercept))
-    guess, axes = guess * units, axes * units
-    guess[d] -= mean @ guess[:d]
-    if rows.limit == math.inf:
-        guess = sharpened(rows, guess, has_intercept)
-    length = math.sqrt(guess[:d] @ guess[:d])
-    guess *= min(_FREE_SIZE, rows.limit / length) if length else 1.0
-
-    # Go from the feasible point towards the guess as far as the allowance lets every row.
-    room = margins(rows.columns, feasible) - rows.state[TARGET] + rows.allowance
-    pace = margins(rows.columns, feasible - guess) / np.maximum(room, 1e-100)
-    start = feasible + (guess - feasible) * (0.99 / max(1.0, pace.max()))
+    axes = _whitening(A, np.einsum("j,ji", logistic_fit, rows.columns[:, sample]), weights)
+    axes *= np.append(1 / spread, float(has_intercept))
     # Near the optimum, chance moves the objective by about ∛n rows.
     typical = math.sqrt(np.einsum("i,i", rows.state[WEIGHT], rows.state[WEIGHT]) / n)
     return Terrain(start, axes, mean, typical * max(0.5, n ** (1 / 3) / 6), 0.15 / n)
@@ -126,7 +108,7 @@ class Chain:
         left = total = 1 + work // (
             _MOVE_OVERHEAD + _DRAW_WORK * p + 4 * self._terrain.axes.size + rows.columns.shape[1] * (2 * p + _ROW_WORK)
         )
-        steady_size = _FREE_SIZE if rows.limit == rows.allowance == math.inf else 0.0
+        steady_size = FREE_SIZE if rows.limit == rows.allowance == math.inf else 0.0
         while left:
             if not self._ahead.size:
                 self._ahead = next(self._coolings)

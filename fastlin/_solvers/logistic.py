@@ -57,7 +57,18 @@ def loss_at(problem: Problem, theta: np.ndarray) -> float:
 
 
 def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
-    design, progress = problem.design, start(problem, tol, max_iter)
+    progress = start(problem, tol, max_iter)
+    hessian = descend(problem, progress)
+    if progress.separating_direction is not None:
+        progress.separating_direction = in_fewest_columns(problem, progress.separating_direction)
+    elif progress.is_certified:
+        tidy(problem, progress, hessian, partial(loss_at, problem))
+    return progress
+
+
+def descend(problem: Problem, progress: Progress) -> np.ndarray:
+    """Minimise for as long as `progress` has iterations left, and return the last Hessian."""
+    design = problem.design
     stride = max(1, min(design.n // (_HESSIAN_ROWS_PER_COLUMN * design.p), design.p // _COLUMNS_PER_STRIDE))
     if problem.keeps_duals:  # which take an exact Hessian for granted
         stride = 1
@@ -69,11 +80,7 @@ def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
     minimise(problem, descent, progress)
     if stages and _is_open(problem, progress):
         descent = _finish_by_cooling(problem, progress) or descent
-    if progress.separating_direction is not None:
-        progress.separating_direction = in_fewest_columns(problem, progress.separating_direction)
-    elif progress.is_certified:
-        tidy(problem, progress, descent.hessian, partial(loss_at, problem))
-    return progress
+    return descent.hessian
 
 
 def _is_open(problem: Problem, progress: Progress) -> bool:

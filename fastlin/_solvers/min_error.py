@@ -22,6 +22,7 @@ from .._problem.result import Progress
 from . import active_set
 from .annealing import Chain, survey_terrain
 from .conflict_tree import Find, Job, Tree, has_slow_nodes, row_count
+from .sharpening import first_model
 from .subset_bounds import Core, GroupBound
 from .working_set import of_columns, shortest, working_size
 
@@ -33,6 +34,7 @@ _TINY = 50  # rows that the tree tries alone first
 _SEARCHERS, _CHAINS = 8, 2
 _PROVABLE_ERRORS = 250  # with more, a proof is unlikely and annealing gets most of the time
 _TALL = 8  # working sets' worth of rows, past which the tree searches a core of them
+_LEAST_RECHECKS, _RECHECK_SHARE = 4, 4  # rounds without the allowance: these, and one for every so many with it
 _HOPEFUL_SHARE, _HOPEFUL_TURNS = 0.03, 24  # annealing leaves some errors even in tall data that has next to none
 
 
@@ -77,6 +79,7 @@ class Search:
         """`zero_model` is the θ whose scores are all 0."""
         self._rows, self._has_intercept, self._n_threads, self._n = rows, has_intercept, n_threads, row_count(rows)
         self._feasible, self._rows_read = zero_model if rows.allowance >= 1 else feasible_model(rows, has_intercept), 0
+        self._zero_model = zero_model
         self._halt = halt = np.zeros(1, bool)
         self._is_tall = self._n > _TALL * working_size(self._n, len(rows.columns) - 1)
         self._tree = Core(rows, has_intercept, halt) if self._is_tall else Tree(rows, has_intercept, halt)
@@ -89,7 +92,7 @@ class Search:
         else:
             self.progress.move_to(self._feasible, 1.0)
         self.progress.record()
-        self._plan = self._rounds()
+        self._plan, self._deadline = self._rounds(), math.inf
 
     @property
     def is_over(self) -> bool:
@@ -98,25 +101,50 @@ class Search:
     def run(self, pause: float, deadline: float, report: Callable[[Progress], None]) -> None:
         """Return after the round that passes `pause`, ready to go on; or cut a round short at the deadline."""
         progress, needs_watch = self.progress, has_slow_nodes(self._rows)
+        self._deadline = deadline
         for jobs in self._plan:
             # The first round always runs, so that there is a model worth returning.
             limit = deadline if progress.iterations else math.inf
             run = partial(_run_jobs, jobs, limit, self._n_threads)
             for find in _under_watch(run, limit, self._halt) if needs_watch else run():
-                self._rows_read += find.rows_read
-                if find.objective < progress.objective * (1 - TIE):
-                    progress.move_to(find.theta, find.objective)
+                self._offer(find)
             progress.raise_bound(min(progress.objective, max(self._tree.bound, self._groups.bound)))
             progress.record()
             report(progress)
             if self.is_over or time.perf_counter() >= pause:
                 return
 
+    def loses_to_allowance(self, deadline: float) -> bool:
+        """Whether a finished search would have done better without one. Its model need not touch the allowance.
+
+        A better model is found far sooner than it is ruled out, so this takes only a share of the rounds again.
+        """
+        progress = self.progress
+        if self._rows.allowance == math.inf or not progress.objective or not self.is_over:
+            return False
+        rows = self._rows._replace(allowance=math.inf)
+        freed = Search(rows, self._zero_model, self._has_intercept, self._n_threads, progress.tol)
+        freed._offer(Find(progress.objective, progress.theta))
+        for _ in range(_LEAST_RECHECKS + progress.iterations // _RECHECK_SHARE):
+            freed.run(0.0, deadline, lambda _: None)
+            if is_better := freed.progress.objective < progress.objective * (1 - TIE):
+                break
+            if freed.is_over or time.perf_counter() >= deadline:
+                break
+        return is_better
+
+    def _offer(self, find: Find) -> None:
+        self._rows_read += find.rows_read
+        if find.objective < self.progress.objective * (1 - TIE):
+            self.progress.move_to(find.theta, find.objective)
+
     def _rounds(self) -> Iterator[list[Job]]:
         progress, tree, work = self.progress, self._tree, _FIRST_WORK
         if self._n <= _TINY:
             yield tree.jobs(1, work, Find(progress.objective, progress.theta))
-        terrain = survey_terrain(self._rows, self._feasible, self._has_intercept)
+        fit, first = first_model(self._rows, self._feasible, self._has_intercept, self._n_threads, self._deadline)
+        self._offer(first)
+        terrain = survey_terrain(self._rows, fit, first.theta, self._has_intercept)
         chains = [Chain(self._rows, terrain, seed) for seed in range(_CHAINS)]
         work = max(work, min(self._rows.columns.size * _FIRST_SCANS, _MOST_WORK))
         yield [chain.job(work, progress.objective) for chain in chains]
@@ -142,4 +170,5 @@ def compile_kernels() -> None:
     rows = Rows(active_set.signed_columns(np.eye(2).__getitem__, np.array([-1.0, 1.0]), 2), state, 1.0, 2.0)
     start = Find(1.0, feasible_model(rows, True))
     Tree(rows, True, np.zeros(1, bool)).jobs(1, 1, start)[0]()
-    Chain(rows, survey_terrain(rows, start.theta, True), 0).job(1, start.objective)()
+    fit, first = first_model(rows, start.theta, True, 1, math.inf)
+    Chain(rows, survey_terrain(rows, fit, first.theta, True), 0).job(1, start.objective)()

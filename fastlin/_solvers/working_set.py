@@ -63,7 +63,7 @@ def nearest(surplus: np.ndarray, count: int) -> np.ndarray:
     return near if near.size <= count else near[np.argpartition(surplus[near], count)[:count]]
 
 
-def rounds(demands: Demands, working: np.ndarray) -> Iterator[Round]:
+def rounds(demands: Demands, working: np.ndarray, deadline: float = math.inf) -> Iterator[Round]:
     """Up to a solution, a conflict, or a round that rounding keeps from any gain."""
     active, dual = active_set.empty_set(demands.n, demands.d, demands.has_intercept), -math.inf
     _, table, members = active
@@ -71,7 +71,7 @@ def rounds(demands: Demands, working: np.ndarray) -> Iterator[Round]:
     while True:
         columns, needs = demands.read(working)
         table[SCALARS, SCANS] = 0
-        outcome, theta = active_set.solve(columns, needs, active, demands.limit)
+        outcome, theta = active_set.solve(columns, needs, active, demands.limit, deadline)
         held = members[: members[-1]][real]
         support, alpha = working[held], table[ALPHA, : members[-1]][real].copy()
         surplus = np.array([-math.inf]) if outcome == CONFLICT else demands.surplus(theta)
@@ -99,7 +99,7 @@ def of_columns(columns: np.ndarray, needs: np.ndarray, has_intercept: bool, limi
     return Demands(needs.size, len(columns) - 1, has_intercept, limit, read, surplus)
 
 
-def shortest(demands: Demands, guess: np.ndarray) -> np.ndarray | None:
+def shortest(demands: Demands, guess: np.ndarray, deadline: float = math.inf) -> np.ndarray | None:
     """The solution, if there is one, starting from the rows that are nearest to failing at a guess."""
-    met = (found.theta for found in rounds(demands, nearest(demands.surplus(guess), demands.size)) if found.is_met)
-    return next(met, None)
+    working = nearest(demands.surplus(guess), demands.size)
+    return next((found.theta for found in rounds(demands, working, deadline) if found.is_met), None)

@@ -1,4 +1,4 @@
-"""Constraints that rule out w = 0, on skewed columns: the first model's scores are huge, and few rows have curvature."""
+"""Constraints that rule out w = 0, on skewed columns: the first scores are huge, and few rows have curvature."""
 
 from functools import partial
 
