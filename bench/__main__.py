@@ -25,6 +25,8 @@ def main() -> None:
 
     for section in options.sections or sections:
         if section == "startup":
+            if options.only:  # its table has no cases to choose from
+                continue
             print(text := startup.table())
             if rewrites:
                 report.write_section(section, text)
@@ -32,10 +34,15 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = (options.keep or Path(folder)) / f"{section}.json"
             command = [sys.executable, "-m", "pytest", "-q", Path(__file__).parent, "--benchmark-quiet"]
+            command += ["-W", "ignore:Not saving anything"]  # --only may leave a section with no case
             selection = {"BENCH_SUITE": section, "BENCH_ONLY": options.only}
+            path.write_text("")  # and then with no results
             subprocess.run([*command, f"--benchmark-json={path}"], env=environment | selection, check=True)
             results = json.loads(path.read_text() or '{"benchmarks": []}')
         rows = report.rows_by_suite(results)[section]
+        if options.only and not rows:
+            print(f"No case in {section} has {options.only!r} in its name.")
+            continue
         print(report.table(rows))
         if rewrites:
             report.write_suite(section, rows, results["machine_info"])

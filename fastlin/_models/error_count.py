@@ -106,7 +106,9 @@ class ErrorCount:
         """The model with the widest margin on the rows that θ keeps, or else the best that rounding leaves."""
         is_kept = self._kept(theta)
         try:
-            return self._first_as_good(chain(self._widened(theta, is_kept, deadline), self._plain(theta, is_kept)), lost)
+            return self._first_as_good(
+                chain(self._widened(theta, is_kept, deadline), self._plain(theta, is_kept)), lost
+            )
         except TimeoutError:
             return self.hurried_model(theta, lost)
 

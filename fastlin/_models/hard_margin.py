@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from .._design.operator import Operator
-from .._design.sparse_table import compress
+from .._design.sparse_table import SparseTable, compress
 from .._design.table import Table, name_columns
+from .._design.tasks import row_chunks
 from .._design.threads import serial_blas, thread_count
 from .._kernels.sweep import TARGET
 from .._problem.constraints import InfeasibleError
+from .._problem.exact import margin_shortfall, round_intercept
+from .._problem.result import Progress
 from .._solvers import hard_margin, large_margin, row_span
 from .base import BinaryClassifier, LinearModel, keep_columns
 from .checks import check_limits
@@ -24,7 +27,9 @@ from .margin_data import margin_classes, margin_data
 from .training import Classes
 
 _HUGE_TERMS = 1e5  # in a score, whose rounding is then no longer far below 1e-9
+_SHORTFALL = 5e-10  # of a margin: half of what is promised, and the rest is for terms that are not huge
 _NUDGES = np.arange(256) * 2.0**-51
+_STEEPENINGS = 40  # each at least doubles the last
 _WIDE, _MANY_COLUMNS = 2, 400  # columns for each row, and in all, from which inner products are the quicker way
 _MOST_COPIED, _MOST_PRODUCTS = 1 << 26, 1 << 34  # for that way, whose steps cannot be interrupted
 
@@ -108,7 +113,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             )
 
         keep_columns(self, X)
-        coef, intercept = _uncentred(progress.theta, centre)
+        coef, intercept = _feasible_plane(data, progress, centre, ranges)
         self.classes_, self.coef_, self.intercept_ = data.labels, coef[None], np.array([intercept])
         self.support_, self.dual_coef_ = rows, signed_alpha[None]
         self.margin_ = 1 / math.sqrt(np.einsum("j,j", coef, coef)) if coef.any() else math.inf
@@ -117,7 +122,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
         self.feature_std_, self.binding_constraints_ = std, ()
         if self.result_.status != "optimal":
             remedy = (
-                "Rounding prevents a closer proof: rescale the columns"
+                "Rounding prevents a closer proof: centre and rescale the columns"
                 if progress.iterations_left
                 else "Raise max_iter"
             )
@@ -155,18 +160,47 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             solution = row_span.solve(X, data.state[TARGET, :n], intercept, self.tol, self.max_iter)
             mean, mean_square = shares @ X, shares @ np.square(X, out=X)
         if solution.progress and solution.progress.is_certified:
-            yield _Attempt(solution, centre, np.sqrt(np.maximum(mean_square - mean**2, 0.0)), np.sqrt(mean_square))
+            yield _Attempt(solution, centre, np.sqrt(np.maximum(mean_square - mean**2, 0.0)), np.sqrt(X.max(axis=0)))
 
 
-def _uncentred(theta: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, float]:
-    """w and b. Rounding a huge b would move every margin, so θ is steepened a hair until its b needs next to none."""
-    w = theta[:-1]
-    if np.einsum("j,j", np.abs(w), np.abs(centre)) < _HUGE_TERMS:
-        return w, float(theta[-1] - np.einsum("j,j", w, centre))
+def _feasible_plane(
+    data: Classes, progress: Progress, centre: np.ndarray, ranges: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """w and b, steepened until their rounding leaves no margin short. `progress` is set to their objective."""
+    theta = progress.theta
+    near_terms, far_terms = np.einsum("j,kj", np.abs(theta[:-1]), np.array([ranges, np.abs(centre)]))
+    plain = theta[:-1], float(theta[-1] - np.einsum("j,j", theta[:-1], centre))
+    if near_terms + far_terms < _HUGE_TERMS or progress.objective == math.inf:
+        return plain
+    spare = 0.0
+    for _ in range(_STEEPENINGS):
+        coef, intercept, error = _uncentred(theta * (1 + spare), centre)
+        # If the scores about the centre were sound, only the rounding of b can have moved them.
+        shortfall = abs(error) - spare if near_terms < _HUGE_TERMS else _shortfall(data, coef, intercept)
+        if shortfall <= _SHORTFALL:
+            progress.objective = float(np.einsum("j,j", coef, coef)) / 2
+            return coef, intercept
+        spare = max(2 * spare, shortfall / 4)  # less than it lacks, since the next rounding may be kinder
+    progress.objective = math.inf
+    return plain
+
+
+def _uncentred(theta: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """w, b and the rounding of b, for θ steepened a hair until that is least."""
+    intercept, error = round_intercept(theta[:-1], centre, theta[-1])
     nudged = np.outer(1 + _NUDGES, theta)
-    exact = nudged[:, -1] - nudged[:, :-1].astype(np.longdouble) @ centre
-    best = np.abs(exact - exact.astype(float)).argmin()
-    return nudged[best, :-1].copy(), float(exact[best])
+    moves = np.einsum("kj,j", nudged - theta, np.append(-centre, 1.0)) - error  # small, so float64 holds them well
+    best = nudged[np.abs((intercept + moves) - intercept - moves).argmin()]
+    return best[:-1].copy(), *round_intercept(best[:-1], centre, best[-1])
+
+
+def _shortfall(data: Classes, coef: np.ndarray, intercept: float) -> float:
+    table, rows = data.table, data.rows if data.rows.size else np.arange(data.table.n)
+    signs = data.state[TARGET, : rows.size]
+    if isinstance(table, SparseTable):
+        return margin_shortfall(table.csr[rows], signs, coef, intercept)
+    runs = row_chunks(rows.size, coef.size)
+    return max(margin_shortfall(table.take(rows[run]), signs[run], coef, intercept) for run in runs)
 
 
 def _refusal(table: Table, rows: np.ndarray, alpha: np.ndarray, intercept: bool, unresolved: np.ndarray) -> ValueError:

@@ -52,6 +52,8 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
     coef_, intercept_, classes_, n_iter_, result_, feature_std_ : see `LogisticRegression`.
     """
 
+    binding_constraints_: tuple[Any, ...]
+
     def __init__(
         self,
         *,
@@ -100,7 +102,8 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
         self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
         self.feature_std_ = data.columns.std[: design.d]
-        self.binding_constraints_ = constraints * (model.size > 1 - BINDING) + (MaxViolation(max_violation),) * is_held
+        on_boundary = constraints if model.size > 1 - BINDING else ()
+        self.binding_constraints_ = (*on_boundary, MaxViolation(max_violation)) if is_held else on_boundary
         if self.result_.status != "optimal":
             remedy = (
                 "Raise time_limit, or use fewer rows or features, to search further."

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._problem.certificate import allow_for_rounding
+from .._problem.exact import round_intercept
 from .._problem.problem import Problem
 from .._problem.result import Progress
 
@@ -33,7 +34,8 @@ def in_user_units(
     # If the rounding pushes rows over their margins, a slightly steeper model brings them back.
     for stretch in (1.0, 1.0 + progress.tol / 5)[: 1 + (regulariser.polyhedron is None)]:
         trial = regulariser.pull_inside(stretch * theta)
-        rounded, trial[-1] = _round_intercept(in_columns(trial), trial[-1], centre, offset)
+        rounded, error = round_intercept(in_columns(trial), centre, trial[-1], offset)
+        trial[-1] += error
         objective = loss_at(problem, trial) + regulariser.penalty(trial)
         if objective < progress.objective:
             coef, intercept, progress.objective = in_columns(trial), rounded, objective
@@ -41,18 +43,3 @@ def in_user_units(
             break
     allow_for_rounding(problem, progress, far_terms)
     return coef, intercept
-
-
-def _round_intercept(coef: np.ndarray, central_score: float, centre: np.ndarray, offset: float) -> tuple[float, float]:
-    """The intercept in the user's units, and the score that it really gives at the centre."""
-    # Halves of 26 bits have exact products, and fsum adds without rounding.
-    terms = np.concatenate([w * c for w in _halves(coef) for c in _halves(centre)]).tolist()
-    terms.append(-offset)
-    intercept = -math.fsum([*terms, -central_score])
-    return intercept, math.fsum([*terms, intercept])
-
-
-def _halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    spread = values * (2.0**27 + 1)
-    high = spread - (spread - values)
-    return high, values - high

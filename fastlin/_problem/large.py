@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.operator import Operator
+from .exact import round_intercept
 from .result import Progress
 from .row_losses import Loss
 
@@ -84,9 +85,8 @@ class LargeProblem(NamedTuple):
     def offer(self, at: Iterate, progress: Progress) -> None:
         (far, means), b, scores = self.shifts, at.b, at.scores
         if far.size:
-            shift = means.astype(np.longdouble) @ at.w[far]
-            b = float(at.b - shift)
-            scores = scores + float(b + shift - at.b)  # what the intercept loses to rounding
+            b, error = round_intercept(at.w[far], means, at.b)
+            scores = scores + error
         progress.offer(np.append(at.w, b), self.loss.value(scores) + self.penalty(at.w))
 
     def certify(self, at: Iterate, duals: np.ndarray, progress: Progress) -> np.ndarray:

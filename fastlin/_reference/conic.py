@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from .._problem.constraints import Ball, Constraint, Ellipsoid
+from .._problem.exact import exact_dot
 from .._problem.features import Features
 from .._problem.linear_constraints import MaxShare, intersection
 
@@ -65,7 +66,7 @@ class Unknowns:
 
     def set(self, coef: np.ndarray, intercept: float) -> None:
         self._slopes.value = (np.maximum(coef, 0) if self.is_positive else coef) * self._scale / self.unit
-        self._level.value = float(intercept + coef.astype(np.longdouble) @ self._centre) / self.unit
+        self._level.value = exact_dot(coef, self._centre, intercept) / self.unit
 
     def rounding(self, coef: np.ndarray, intercept: float) -> float:
         """Of a model's scores, in multiples of `unit`. It has a cap, or huge coefficients would excuse themselves."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._problem.constraints import Constraint, QuadricConstraint, as_constraints
+from .._problem.exact import margin_shortfall
 from .classifiers import signs_and_weights
 from .conic import Report, Unknowns, cp, is_confirmed, set_size, solve_conic
 
@@ -18,10 +19,6 @@ _ECOS_NODES = 100_000
 _LARGEST_M = 1e4  # a larger one defeats the solvers' tolerances
 _BLAMELESS = 1e-7  # a row whose multiplier is less than this share of the largest is no part of a conflict
 _TOUCHING = 1e-7  # a convex solver places a margin no closer than this
-
-
-def _margins(estimator: Any, X: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    return signs * (X @ estimator.coef_[0] + estimator.intercept_[0])
 
 
 def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
@@ -35,7 +32,7 @@ def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray
         raise RuntimeError(f"{solver} found no separating plane, so the model is not checked.")
     reference = float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2)
     # Far from the origin, float64 would add more rounding to the scores than the model may have.
-    violation = max(0.0, float(1 - _margins(estimator, X.astype(np.longdouble), signs).min()))
+    violation = margin_shortfall(X, signs, estimator.coef_[0], estimator.intercept_[0])
     ok = is_confirmed(estimator.result_, ours, reference, violation, 0.0)
     return Report(ok, ours, reference, violation, solver, seconds)
 
@@ -50,7 +47,7 @@ def check_min_error(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
     dropped, solver = _fewest_errors(X, signs, weights, constraints, allowance, estimator.fit_intercept)
     seconds, reference = time.perf_counter() - began, float(weights @ dropped)
 
-    margins = _margins(estimator, X, signs)
+    margins = signs * (X @ estimator.coef_[0] + estimator.intercept_[0])
     ours = float(weights @ (margins < 1 if constraints or allowance < np.inf else margins <= 0))
     excesses = [float(set_size(constraint, cp.Constant(estimator.coef_[0])).value) - 1 for constraint in constraints]
     if allowance < np.inf:

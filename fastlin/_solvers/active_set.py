@@ -69,7 +69,9 @@ def empty_set(n: int, d: int, has_intercept: bool) -> ActiveSet:
     return ActiveSet(vectors, table, members)
 
 
-def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: float, deadline: float = math.inf) -> tuple[int, np.ndarray]:
+def solve(
+    columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: float, deadline: float = math.inf
+) -> tuple[int, np.ndarray]:
     """Carry on from `active` until every row's margin meets its need. Returns the outcome and θ.
 
     Raises `TimeoutError` if it needs another burst of work after the deadline.
@@ -85,7 +87,9 @@ def solve(columns: np.ndarray, needs: np.ndarray, active: ActiveSet, limit: floa
     return outcome, active.vectors[POINT, : len(columns)].copy()
 
 
-def _satisfy_in_bursts(columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float, deadline: float) -> int:
+def _satisfy_in_bursts(
+    columns: np.ndarray, demands: np.ndarray, active: ActiveSet, limit: float, deadline: float
+) -> int:
     burst = 1 + _BURST_WORK // (columns.size + 4 * active.vectors.size)
     most = 1000 + 50 * min(columns.shape)  # more scans than any solve needs, unless rounding makes it cycle
     for done in range(0, most, burst):

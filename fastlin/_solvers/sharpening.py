@@ -28,8 +28,8 @@ from .conflict_tree import Find, row_count
 from .working_set import nearest
 
 FREE_SIZE = 1e7  # margins this large make a target of 1 as good as one of 0
-_RIDGE = 1e-9  # on columns of about unit size: it only keeps the fit from using their rounding
-_TOL, _MAX_ITER = 1e-6, 100
+_RIDGE = 1e-9  # of a sharpening step, whose rows may span few directions
+_TOL, _MAX_ITER = 1e-8, 1000  # as in LogisticRegression, which this fit must not fall behind
 _FEW_COLUMNS = 16  # in which annealing needs no help
 _ROWS_PER_COLUMN = 20
 _GIVEN_UP = -3.0  # a margin
@@ -55,12 +55,12 @@ class Clock:
 
 
 class _TimedProgress(Progress):
-    """Of a logistic fit that ends when the clock says so, or once its loss leaves no room for an error."""
+    """Of a logistic fit that ends when the clock says so, or once its loss leaves no room for a margin below 1."""
 
     def __init__(self, problem: Problem, clock: Clock) -> None:
         super().__init__(problem.first_model, problem.first_objective, problem.first_objective, _TOL, _MAX_ITER, float)
         self._clock, self._step_work = clock, _step_work(problem.design.n, problem.design.p)
-        self._one_error = math.log(2) * float(problem.design.state[WEIGHT, : problem.design.n].min())
+        self._one_error = math.log1p(1 / math.e) * float(problem.design.state[WEIGHT, : problem.design.n].min())
 
     def record(self) -> None:
         super().record()
@@ -73,14 +73,13 @@ def _step_work(n: int, p: int) -> float:
     return p * (p * (n + p / 3) / 2 + 16 * n)
 
 
-def _problem(signed: np.ndarray, weights: np.ndarray, d: int, limit: float, n_threads: int) -> Problem:
+def _problem(signed: np.ndarray, weights: np.ndarray, d: int, limit: float, ridge: float, n_threads: int) -> Problem:
     """The logistic loss of signed columns, whose labels are all 1. Any row after the first d is b's."""
     p, n = signed.shape
     state = new_state(2, n)
     state[TARGET, :n], state[WEIGHT, :n] = 1.0, weights / weights.sum()
     design = DenseDesign(from_matrix(signed.T), np.zeros(p), ALL_ROWS, state, Crew(p, n_threads))
-    ridge, balls = (_RIDGE, []) if limit == math.inf else (0.0, [Quadric.ball(limit, d, p)])
-    regulariser = Regulariser(ridge, 0.0, balls, None, d, p)
+    regulariser = Regulariser(ridge, 0.0, [Quadric.ball(limit, d, p)] if limit < math.inf else [], None, d, p)
     return Problem(design, survey(design), regulariser, 0.0, math.log(2), np.zeros(p), math.log(2))
 
 
@@ -102,7 +101,8 @@ def _in_row_span(columns: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray]
 def _planes(rows: Rows, has_intercept: bool, n_threads: int, clock: Clock) -> Iterator[np.ndarray]:
     """The logistic fit, and then the steeper ones. All but the first may leave the ball."""
     n, d = row_count(rows), len(rows.columns) - 1
-    columns, weights, restored = rows.columns[:, :n], rows.state[WEIGHT, :n], np.asarray
+    columns, weights = rows.columns[:, :n], rows.state[WEIGHT, :n]
+    restored: Callable[[np.ndarray], np.ndarray] = np.asarray
     is_wide = d > max(n, _FEW_COLUMNS) and columns[:d].any()
     if not clock.admits(_step_work(n, min(n, d)) + is_wide * _step_work(d, n)):
         yield np.einsum("ji,i", columns, weights) * np.append(np.ones(d), has_intercept)  # the way down from θ = 0
@@ -111,7 +111,7 @@ def _planes(rows: Rows, has_intercept: bool, n_threads: int, clock: Clock) -> It
         columns, restored = _in_row_span(columns)
     d = len(columns) - 1
     p, no_intercept = d + has_intercept, [0.0] * (not has_intercept)
-    problem = _problem(columns[:p], weights, d, rows.limit, n_threads)
+    problem = _problem(columns[:p], weights, d, rows.limit, 0.0, n_threads)
     logistic.descend(problem, progress := _TimedProgress(problem, clock))
     theta, size = progress.theta, min(n, _ROWS_PER_COLUMN * p)
     yield restored(np.append(theta, no_intercept))
@@ -120,7 +120,7 @@ def _planes(rows: Rows, has_intercept: bool, n_threads: int, clock: Clock) -> It
         near = nearest(np.abs(reached), size)
         if not (near := near[reached[near] > _GIVEN_UP]).size:
             return
-        problem = _problem(columns[:p, near], weights[near], d, math.inf, n_threads)
+        problem = _problem(columns[:p, near], weights[near], d, math.inf, _RIDGE, n_threads)
         descent = logistic.LogisticDescent(problem, theta, 1)
         theta = theta + problem.regulariser.newton_step(theta, descent.gradient, descent.hessian).direction
         yield restored(np.append(theta, no_intercept))

@@ -1,9 +1,12 @@
 """The KKT conditions, or the proof that no plane exists, checked in plain NumPy."""
 
+import warnings
 from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 
 from bench import datasets
 from fastlin import HardMarginClassifier, NotSeparableError, reference
@@ -116,12 +119,30 @@ def test_wide_data_meets_the_kkt_conditions_whether_or_not_inner_products_suffic
         model.fit(X, y)
 
 
-@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="no extended precision")
-@pytest.mark.parametrize("seed", range(5))
-def test_a_plane_far_from_the_origin_keeps_its_margin_in_exact_arithmetic(seed):
-    X = np.random.default_rng(seed).standard_normal((20, 2))
-    y = (X[:, 0] > np.median(X[:, 0])).astype(int)
-    X = X + np.outer(y, [1, 0]) + 1e8
-    model, exact = HardMarginClassifier().fit(X, y), np.vectorize(Fraction)
-    scores = exact(X) @ exact(model.coef_[0]) + Fraction(model.intercept_[0])
+def assert_feasible_in_exact_arithmetic(X, y, store=np.asarray):
+    """Returns the status."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model, exact = HardMarginClassifier().fit(store(X), y), np.vectorize(Fraction)
+    used = X.any(axis=0)
+    scores = exact(X[:, used]) @ exact(model.coef_[0, used]) + Fraction(model.intercept_[0])
     assert ((2 * y - 1) * scores).min() >= 1 - 1e-9
+    assert model.result_.objective == pytest.approx(np.sum(model.coef_**2) / 2, rel=1e-13)
+    return model.result_.status
+
+
+@pytest.mark.parametrize("shape", [(20, 1), (20, 2), (200, 6), (10, 420)])
+@pytest.mark.parametrize("offset", [1e6, 1e8, 1e10, 1e12, 1e15])
+def test_a_plane_far_from_the_origin_keeps_its_margin_in_exact_arithmetic(offset, shape):
+    for seed in range(5):
+        X = np.random.default_rng(seed).standard_normal(shape)
+        y = (X[:, 0] > np.median(X[:, 0])).astype(int)
+        X[:, 0] += y
+        assert assert_feasible_in_exact_arithmetic(X + offset, y) == "optimal" or offset > 1e8
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("gap", [1e-6, 1e-8, 1e-10])
+def test_classes_that_nearly_touch_keep_their_margin_in_exact_arithmetic(gap, store):
+    for seed in range(10):
+        along, y = np.random.default_rng(seed).standard_normal(30), np.arange(30) % 2
+        assert_feasible_in_exact_arithmetic(np.c_[along, 0.7 * along + gap * y], y, store)

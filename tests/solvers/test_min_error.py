@@ -7,10 +7,18 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from bench import datasets
-from fastlin import Ball, HardMarginClassifier, HingeClassifier, LogisticRegression, MinErrorClassifier, reference
+from fastlin import (
+    Ball,
+    HardMarginClassifier,
+    HingeClassifier,
+    LogisticRegression,
+    MinErrorClassifier,
+    reference,
+    summary,
+)
 from fastlin._models.error_count import ErrorCount
 from fastlin._models.margin_data import margin_classes, margin_data
-from fastlin._solvers import min_error
+from fastlin._solvers import active_set, min_error, sharpening
 from fastlin._solvers.subset_bounds import GroupBound
 
 from ..helpers import awkward_columns, noisy_classes, random_ellipsoid
@@ -125,3 +133,51 @@ def test_the_first_round_finds_a_few_wrong_labels_among_many_columns(fit_interce
     with warnings.catch_warnings(action="ignore"):
         model = MinErrorClassifier(fit_intercept=fit_intercept, time_limit=1e-9).fit(X, y)
     assert np.count_nonzero(model.predict(X) != y) <= 4
+
+
+def first_round(X, y, **settings):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return MinErrorClassifier(time_limit=0, **settings).fit(X, y)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("ball", [None, Ball(3)])
+@pytest.mark.parametrize("shape", [(3000, 5), (2000, 120), (1500, 620), (150, 2000)])
+def test_the_first_round_is_no_worse_than_a_logistic_fit_at_any_width(shape, ball, fit_intercept):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal(shape) + rng.standard_normal((shape[0], 1))
+    y = (X @ rng.standard_normal(shape[1]) / shape[1] ** 0.5 + 2 * rng.standard_normal(shape[0]) > 0).astype(int)
+    settings = {"constraints": ball, "fit_intercept": fit_intercept}
+    ours, logistic = first_round(X, y, **settings), LogisticRegression(**settings).fit(X, y)
+    errors = [recount(model, X, y) if ball else np.sum(model.predict(X) != y) for model in (ours, logistic)]
+    assert ours.result_.objective == errors[0] <= errors[1]
+
+
+def test_with_no_time_for_a_newton_step_the_model_still_beats_a_constant(monkeypatch):
+    monkeypatch.setattr(sharpening, "_SURE_WORK", 0)
+    X, y = noisy_classes(600, 40)
+    assert first_round(X, y).result_.objective < 0.5 * min(y.sum(), len(y) - y.sum())
+
+
+def test_the_time_limit_cuts_the_widening_short_and_says_so(monkeypatch):
+    X = np.random.default_rng(0).standard_normal((200, 30))
+    y = (X.sum(axis=1) > 0).astype(int)
+    monkeypatch.setattr(active_set, "_BURST_WORK", 1 << 12)
+    with pytest.warns(ConvergenceWarning, match="no time was left to widen"):
+        model = MinErrorClassifier(time_limit=0).fit(X, y)
+    assert model.result_.objective == recount(model, X, y) == 0
+    assert ((2 * y - 1) * model.decision_function(X)).min() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("radius", [None, 3])
+def test_max_violation_binds_when_it_costs_errors_or_a_row_is_at_it(radius):
+    kinds = set()
+    for seed in range(40):
+        X, y = grid_classes(np.random.default_rng(seed), 14, 2, side=6)
+        limit = [2, 3.3, 5.7, 1000][seed % 4]
+        model = MinErrorClassifier(constraints=radius and Ball(radius), max_violation=limit).fit(X, y)
+        costs = model.result_.objective > fewest_errors_in_the_plane(X, y, np.ones(14), radius)
+        touches = np.isclose(1 - ((2 * y - 1) * model.decision_function(X)).min(), limit)
+        assert summary(model)["binding"].str.contains("MaxViolation").all() == (costs or touches)
+        kinds.add((costs, touches))
+    assert kinds >= {(False, False), (True, False)}

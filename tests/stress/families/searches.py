@@ -33,7 +33,7 @@ def _is_clearly_separable(X, signs, has_intercept):
 
 
 def _proves_overlap(error, X, signs, has_intercept):
-    rows, weights = X[error.rows].astype(np.longdouble), error.weights
+    rows, weights = X[error.rows], error.weights
     totals = np.bincount((signs[error.rows] > 0) & has_intercept, weights, 1 + has_intercept)
     rows -= rows[0] * has_intercept
     apart = np.abs(weights * signs[error.rows] @ rows)
