@@ -31,7 +31,8 @@ FREE_SIZE = 1e7  # margins this large make a target of 1 as good as one of 0
 _RIDGE = 1e-9  # of a sharpening step, whose rows may span few directions
 _TOL, _MAX_ITER = 1e-8, 1000  # as in LogisticRegression, which this fit must not fall behind
 _FEW_COLUMNS = 16  # in which annealing needs no help
-_ROWS_PER_COLUMN = 20
+_ROWS_PER_COLUMN, _ROWS_PER_ERROR = 20, 3  # that count as near the plane
+_MOST_NEAR_VALUES = 1 << 21  # that errors add: a step then costs about as much as a round of annealing
 _GIVEN_UP = -3.0  # a margin
 _MOST_STEPS, _IDLE_STEPS = 40, 4
 _SURE_WORK = 1 << 34  # products: some tenths of a second, which no time limit cuts short
@@ -113,10 +114,15 @@ def _planes(rows: Rows, has_intercept: bool, n_threads: int, clock: Clock) -> It
     p, no_intercept = d + has_intercept, [0.0] * (not has_intercept)
     problem = _problem(columns[:p], weights, d, rows.limit, 0.0, n_threads)
     logistic.descend(problem, progress := _TimedProgress(problem, clock))
-    theta, size = progress.theta, min(n, _ROWS_PER_COLUMN * p)
+    theta = progress.theta
     yield restored(np.append(theta, no_intercept))
-    while p > _FEW_COLUMNS and clock.admits(_step_work(size, p) + 16 * n * p):
+    while p > _FEW_COLUMNS:
         reached = margins(columns[:p], theta)
+        # The noisier the classes, the more rows it takes to place the plane. Outliers stay among those left out.
+        noisy_size = min(_ROWS_PER_ERROR * int(np.count_nonzero(reached <= 0)), 3 * n // 4, _MOST_NEAR_VALUES // p)
+        size = min(n, max(_ROWS_PER_COLUMN * p, noisy_size))
+        if not clock.admits(_step_work(size, p) + 16 * n * p):
+            return
         near = nearest(np.abs(reached), size)
         if not (near := near[reached[near] > _GIVEN_UP]).size:
             return
