@@ -24,6 +24,7 @@ from .error_count import ErrorCount, Model
 from .margin_data import MarginData, margin_classes, margin_data
 
 _WHOLE = 1e-13
+_FIRST_SHARE = 0.95  # of the time, at which a long round is cut short while the last step has yet to be timed
 _RESERVE = 1.5  # times the last step's duration: it varies, and the round before it may end late
 
 
@@ -152,8 +153,8 @@ def _limit(name: str, value: Any) -> float:
 
 def _best_model(problem: ErrorCount, search: Search, deadline: float, report: Callable[[Progress], None]) -> Model:
     """A search that outlasts half of its time widens a model then, to learn how much time to leave for the last."""
-    progress = search.progress
-    search.run((time.perf_counter() + deadline) / 2, deadline, report)
+    progress, left = search.progress, deadline - (now := time.perf_counter())
+    search.run(now + left / 2, now + _FIRST_SHARE * left, report)
     began, theta = time.perf_counter(), progress.theta
     # A widening that takes longer could not be done twice, and the search makes better use of the time.
     trial_end = deadline if search.is_over else began + (deadline - began) / (1 + _RESERVE)

@@ -16,7 +16,7 @@ from .._kernels.conflicts import Rows
 from .._kernels.simd import LANES, STRIP
 from .._kernels.sweep import WEIGHT
 from .conflict_tree import Find, Job, row_count
-from .sharpening import FREE_SIZE
+from .sharpening import FREE_SIZE, first_model
 
 _SAMPLE_VALUES, _RANKED_ROWS = 1 << 21, 2048
 _LEAST_CURVATURE = 1e-4  # of a row, and of a standardised column
@@ -32,6 +32,7 @@ class Terrain(NamedTuple):
     """What every chain shares."""
 
     start: np.ndarray
+    lost: float  # at the start
     axes: np.ndarray  # directions that change the scores independently, by about 1; a vector if they are diagonal
     mean: np.ndarray  # the point whose score is the axes' last coordinate
     hot: float
@@ -62,7 +63,10 @@ def _whitening(A: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.nda
     return lapack.dtrtri(factor, lower=True)[0] * math.sqrt(curvature.sum())
 
 
-def survey_terrain(rows: Rows, logistic_fit: np.ndarray, start: np.ndarray, has_intercept: bool) -> Terrain:
+def survey_terrain(
+    rows: Rows, feasible: np.ndarray, has_intercept: bool, n_threads: int = 1, deadline: float = math.inf
+) -> Terrain:
+    logistic_fit, start = first_model(rows, feasible, has_intercept, n_threads, deadline)
     n, d = row_count(rows), len(rows.columns) - 1
     sample = slice(0, n, 1 + n * (d + 30) // _SAMPLE_VALUES)
     signs, weights = rows.columns[d, sample], rows.state[WEIGHT, sample] / rows.state[WEIGHT, sample].sum()
@@ -71,7 +75,7 @@ def survey_terrain(rows: Rows, logistic_fit: np.ndarray, start: np.ndarray, has_
     axes *= np.append(1 / spread, float(has_intercept))
     # Near the optimum, chance moves the objective by about ∛n rows.
     typical = math.sqrt(np.einsum("i,i", rows.state[WEIGHT], rows.state[WEIGHT]) / n)
-    return Terrain(start, axes, mean, typical * max(0.5, n ** (1 / 3) / 6), 0.15 / n)
+    return Terrain(start.theta, start.objective, axes, mean, typical * max(0.5, n ** (1 / 3) / 6), 0.15 / n)
 
 
 class Chain:
@@ -83,7 +87,7 @@ class Chain:
         self._coolings, self._ahead = self._schedule(seed), np.empty(0)
 
     def _schedule(self, seed: int) -> Iterator[np.ndarray]:
-        start, _, _, hot, cold = self._terrain
+        start, hot, cold = self._terrain.start, self._terrain.hot, self._terrain.cold
         for cycle in itertools.count(seed):
             moves = min(_FIRST_COOLING << min(cycle, 30), _LONGEST_COOLING)
             mixing = moves / (_MIXING * start.size)

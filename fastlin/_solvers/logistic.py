@@ -258,4 +258,7 @@ def _bfgs_update(hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndar
     if not 0 < 1e-3 * expected < seen:
         return hessian
     pair = np.array([gradient_change, predicted])
-    return hessian + (pair.T / (seen, -expected)).dot(pair)
+    updated = hessian + (pair.T / (seen, -expected)).dot(pair)
+    # Along a step with next to no curvature, `expected` is mostly rounding, and too much may be taken out.
+    doubt = ROUNDING * np.abs(step).dot(np.sqrt(hessian.diagonal())) ** 2 / expected
+    return updated if (updated.diagonal() >= doubt * hessian.diagonal()).all() else hessian

@@ -22,7 +22,6 @@ from .._problem.result import Progress
 from . import active_set
 from .annealing import Chain, survey_terrain
 from .conflict_tree import Find, Job, Tree, has_slow_nodes, row_count
-from .sharpening import first_model
 from .subset_bounds import Core, GroupBound
 from .working_set import of_columns, shortest, working_size
 
@@ -142,9 +141,8 @@ class Search:
         progress, tree, work = self.progress, self._tree, _FIRST_WORK
         if self._n <= _TINY:
             yield tree.jobs(1, work, Find(progress.objective, progress.theta))
-        fit, first = first_model(self._rows, self._feasible, self._has_intercept, self._n_threads, self._deadline)
-        self._offer(first)
-        terrain = survey_terrain(self._rows, fit, first.theta, self._has_intercept)
+        terrain = survey_terrain(self._rows, self._feasible, self._has_intercept, self._n_threads, self._deadline)
+        self._offer(Find(terrain.lost, terrain.start))
         chains = [Chain(self._rows, terrain, seed) for seed in range(_CHAINS)]
         work = max(work, min(self._rows.columns.size * _FIRST_SCANS, _MOST_WORK))
         yield [chain.job(work, progress.objective) for chain in chains]
@@ -170,5 +168,4 @@ def compile_kernels() -> None:
     rows = Rows(active_set.signed_columns(np.eye(2).__getitem__, np.array([-1.0, 1.0]), 2), state, 1.0, 2.0)
     start = Find(1.0, feasible_model(rows, True))
     Tree(rows, True, np.zeros(1, bool)).jobs(1, 1, start)[0]()
-    fit, first = first_model(rows, start.theta, True, 1, math.inf)
-    Chain(rows, survey_terrain(rows, fit, first.theta, True), 0).job(1, start.objective)()
+    Chain(rows, survey_terrain(rows, start.theta, True), 0).job(1, start.objective)()

@@ -56,7 +56,7 @@ def test_the_intercept_is_found_behind_a_fixed_coefficient_whose_scores_are_huge
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_constraints_that_exclude_the_origin_leave_no_logistic_fit_unproven():
-    for seed in range(300):
+    for seed in [*range(300), 11791]:  # in the last, rounding would spoil an update of the Hessian
         model, X, y, weights, _ = excluded_origin_problem(LogisticRegression, np.random.default_rng(seed))
         assert model.fit(X, y, weights).result_.status in ("optimal", "separated"), seed
 
