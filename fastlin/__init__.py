@@ -1,5 +1,8 @@
 """Linear models, solved fast and with a proof of optimality."""
 
+# joblib needs these two, which cannot be imported by a thread that outlives the main one.
+import concurrent.futures.process
+import concurrent.futures.thread  # noqa: F401
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

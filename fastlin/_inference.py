@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import linalg, special
+from scipy import special
 from scipy.optimize import brentq
 
 from ._design.dense import ALL_ROWS
@@ -15,14 +15,17 @@ from ._design.observations import Observations
 from ._design.reading import as_table
 from ._design.table import name_columns
 from ._design.threads import serial_blas, thread_count
+from ._design.tie_search import Resistance
 from ._models.base import probabilities
 from ._models.checks import is_number, require, weigh_classes
 from ._models.classifiers import LogisticRegression
 from ._models.elastic_net import ElasticNet
 from ._models.large import refuse_large
 from ._models.ridge import Ridge
+from ._models.rounding import with_ties
 from ._pipeline import counted_rows, feature_names, final_step, split, title
 from ._solvers import ridge
+from ._solvers.spectrum import svd
 
 _COLLINEAR = 1e-11  # a singular value of the unit columns
 _SAME_OBJECTIVE = 1e-6
@@ -186,6 +189,7 @@ def inference(
 
     counted, n_threads = ALL_ROWS if isinstance(kept, slice) else kept, thread_count(estimator.n_jobs)
     data = Observations.of(table, counted, np.zeros(table.n), by_row(loss.curvatures), has_intercept, n_threads)
+    data = with_ties(data, Resistance())
     squared_slopes = None if loss.squared_slopes is None else by_row(loss.squared_slopes)
     with serial_blas(data.d):
         errors = np.sqrt(loss.scale * _variances(data, squared_slopes, names))
@@ -203,7 +207,7 @@ def _variances(data: Observations, squared_slopes: np.ndarray | None, names: lis
     """The diagonal of H⁻¹, or of the sandwich H⁻¹·M·H⁻¹. About the weighted mean, H parts w from the intercept."""
     problem, d, p = ridge.reduced(data), data.d, data.d + data.intercept
     norms = np.linalg.norm(problem.R, axis=0)
-    _, sizes, V = linalg.svd(problem.R / np.where(norms > 0, norms, 1.0), full_matrices=False, check_finite=False)
+    _, sizes, V = svd(problem.R / np.where(norms > 0, norms, 1.0))
     if sizes[-1] < _COLLINEAR:
         culprits = np.flatnonzero((np.abs(V[sizes < _COLLINEAR]) > 1e-5).any(axis=0))
         raise ValueError(f"Standard errors are undefined for constant or collinear {name_columns(culprits, names)}.")

@@ -53,6 +53,10 @@ def _class(name: str) -> Any:
         from sklearn import model_selection
 
         return getattr(model_selection, name)
+    if name == "MaxViolation":
+        from ._problem.max_violation import MaxViolation
+
+        return MaxViolation
     return getattr(fastlin, name) if name in (*_WHOLES, *_CONSTRAINTS, "Result") else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import iadd
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from .dense import ALL_ROWS, NO_STATE, Crew, DenseDesign, new_state
 from .long_calls import interruptible
 from .memory import require_memory
 from .operator import Operator, is_thin
+from .scores import table_scores
 from .sparse_table import SparseTable
-from .survey import LARGEST_SPREAD, SMALLEST_SPREAD, check_range, median_row
+from .survey import LARGEST_SPREAD, SMALLEST_SPREAD, centre_of, check_range, sorted_few
 from .table import Table
 from .threads import map_in_order, serial_blas
+from .ties import Ties
 
 _BLOCK_VALUES = 1 << 17  # of X, in a block that NumPy works on
 _LEAST_ROWS = 256  # and the fewest rows that keep BLAS busy
@@ -55,16 +57,25 @@ class Observations:
     centre: np.ndarray
     y_centre: float
     n_threads: int
+    few: np.ndarray = field(default_factory=lambda: NO_STATE)  # see `sorted_few`
+    few_y: np.ndarray = field(default_factory=lambda: NO_STATE)
+    untied: "tuple[Observations, Ties] | None" = None  # the rows as they were given, if the table has ties imposed
     reads: list[int] = field(default_factory=list)  # of rows, shared with the parts
 
     @classmethod
     def of(
         cls, table: Table, rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None, intercept: bool, n_threads: int
     ) -> "Observations":
-        if not intercept:
-            return cls(table, rows, y, weights, False, np.zeros(table.shape[1]), 0.0, n_threads)
-        few = np.sort((y[rows] if rows.size else y)[:: -(-(rows.size or table.n) // 31)])
-        return cls(table, rows, y, weights, True, median_row(table, rows), float(few[few.size // 2]), n_threads)
+        few, few_y = (
+            sorted_few(table, rows),
+            np.sort((y[rows] if rows.size else y)[:: -(-(rows.size or table.n) // 31)]),
+        )
+        centres = centre_of(few, intercept), float(few_y[few_y.size // 2]) if intercept else 0.0
+        return cls(table, rows, y, weights, intercept, *centres, n_threads, few, few_y)
+
+    def tied(self, ties: Ties, table: Table, state: Any) -> Self:
+        few = sorted_few(table, self.rows)
+        return replace(self, table=table, centre=centre_of(few, self.intercept), few=few, untied=(self, ties))
 
     @property
     def n(self) -> int:
@@ -144,6 +155,14 @@ class Observations:
         sums = self._design().sweep(residual_sums, np.append(w, level)[None])
         self.reads.append(self.n)
         return np.append(sums[GRADIENT, : self.d + 1], sums[SCALARS, 0])
+
+    def sum_of_squares(self, w: np.ndarray, level: float) -> float:
+        """The last of `residual_sums`, also where there are too many sparse columns for tiles."""
+        if not isinstance(self.table, SparseTable) or self.d <= _MOST_TILED:
+            return float(self.residual_sums(w, level)[-1])
+        (y, weights), scores = self.targets(), table_scores(self.table, w, level - self.centre @ w, self.n_threads)
+        self.reads.append(self.n)
+        return float(weights @ np.square(y - (scores[self.rows] if self.rows.size else scores)))
 
     def left_out_errors(self, points: np.ndarray, *leverages: Any) -> np.ndarray:
         """For up to 32 points: see `left_out_sums`."""

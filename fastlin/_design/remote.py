@@ -1,6 +1,6 @@
 """Rows that stay on Dask's workers. Each pass is one round, in which every partition runs the pass on its own rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NoReturn
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from .._kernels.sweep import WEIGHT, Sweep
 from .dense import ALL_ROWS, Crew, DenseDesign, new_state, spread_positions
-from .partitions import later, run_keeping, run_round
+from .numbers import EPSILON
+from .partitions import Kept, later, run_keeping, run_round
 from .reading import as_table
-from .rereading import Columns, Fingerprint, by_name
+from .rereading import Columns, by_name
 from .table import Table, from_matrix
+from .ties import Ties
 
 # The driver works on a copy of this many values at most, since a round costs more than many passes over them.
 _GATHERED, _MOST_GATHERED = 1 << 20, 1 << 22
@@ -21,18 +23,28 @@ _SAMPLE_ROWS_PER_COLUMN = 60
 class Shard:
     """What a worker keeps beside a partition: the rows that count (empty if all do), and values for them."""
 
-    def __init__(self, fingerprint: Fingerprint, n: int, rows: np.ndarray, state: Any) -> None:
-        self.fingerprint, self.n, self.rows, self.state = fingerprint, n, rows, state
+    def __init__(self, table: Callable[[Any], Table], n: int, rows: np.ndarray, state: Any) -> None:
+        """`table` reads the partition."""
+        self.table, self.n, self.rows, self.state = table, n, rows, state
 
     def holding(self, state: Any) -> "Shard":
-        return Shard(self.fingerprint, self.n, self.rows, state)
+        return Shard(self.table, self.n, self.rows, state)
 
     def __sizeof__(self) -> int:  # from which a worker decides when to spill
         parts = self.state if isinstance(self.state, tuple) else (self.state,)
         return self.rows.nbytes + sum(getattr(part, "nbytes", 0) for part in parts)
 
-    def table(self, block: Any) -> Table:
-        return self.fingerprint.read(block)
+
+def _on_rows(function: Callable[[Table, np.ndarray], Any], block: Any, shard: Shard) -> Any:
+    return function(shard.table(block), shard.rows)
+
+
+def _read_tied(ties: Ties, read: Callable[[Any], Table], block: Any) -> Table:
+    return ties.imposed(read(block))
+
+
+def _tied(ties: Ties, shard: Shard) -> Shard:
+    return Shard(partial(_read_tied, ties, shard.table), shard.n, shard.rows, shard.state)
 
 
 def _nonfinite_columns(columns: Columns, block: Any) -> np.ndarray:
@@ -46,13 +58,23 @@ class RemoteTable(Table):
     few: np.ndarray  # some of them
 
     @classmethod
-    def of(cls, blocks: list[Any], counts: list[int], few: np.ndarray, names: Sequence[Any] | None) -> "RemoteTable":
-        table = cls(np.empty((few.shape[1], 0)), sum(counts), False, blocks, names)
+    def of(
+        cls, blocks: list[Any], counts: list[int], few: np.ndarray, names: Sequence[Any] | None, grain: Any = EPSILON
+    ) -> "RemoteTable":
+        table = cls(np.empty((few.shape[1], 0)), sum(counts), False, blocks, names, grain)
         table.counts, table.few = counts, few
         return table
 
     def spread_rows(self, rows: np.ndarray) -> np.ndarray:
         return self.few
+
+    def on_parts(self, shards: list[Kept], function: Callable[[Table, np.ndarray], Any]) -> list[Any]:
+        return run_round(partial(_on_rows, function), self.owner, shards)
+
+    def tied(self, ties: Ties, shards: list[Kept]) -> tuple["RemoteTable", list[Kept]]:
+        """The shards impose the ties on each partition that they read."""
+        table = self.of(self.owner, self.counts, ties.imposed(from_matrix(self.few)).matrix(), self.names, self.grain)
+        return table, [later(partial(_tied, ties), shard) for shard in shards]
 
     def nonfinite_columns(self) -> np.ndarray:
         columns = self.shape[1] if self.names is None else list(self.names)
@@ -85,7 +107,7 @@ def _marked(shard: Shard, marks: np.ndarray) -> Shard:
     picked = np.flatnonzero(marks)
     state = new_state(len(shard.state), picked.size)
     state[:, : picked.size] = shard.state[:, picked]
-    return Shard(shard.fingerprint, picked.size, shard.rows[picked] if shard.rows.size else picked, state)
+    return Shard(shard.table, picked.size, shard.rows[picked] if shard.rows.size else picked, state)
 
 
 def _copy(centre: np.ndarray, block: Any, shard: Shard, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from operator import methodcaller
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from .pairing import Paired
 from .partitions import Kept, run_round
 from .reading import refuse_masked
 from .remote import Shard
+from .table import Table
 from .threads import serial_blas
+from .ties import Ties
 
 Picked = slice | np.ndarray
 Centring = tuple[bool, np.ndarray, float]
@@ -98,6 +100,9 @@ class RemoteObservations(Observations):
 
     def without(self, picked: Picked) -> "RemoteObservations":
         return replace(self, choice=(picked, True), known={})
+
+    def tied(self, ties: Ties, table: Table, state: Any) -> Self:
+        return replace(super().tied(ties, table, state), shards=state, known={"total": self.total_weight()})
 
     def split_arguments(self, X: Any, groups: Any) -> tuple[Any, ...]:
         if groups is not None:

@@ -63,7 +63,8 @@ class SparseTable(Table):
         return _lines(self.csc)
 
     def addresses(self) -> np.ndarray:
-        starts, places, values = (array.ctypes.data for array in self.by_rows)
+        # Two threads may each have made `by_rows`, so the arrays behind the addresses have a place of their own.
+        starts, places, values = (array.ctypes.data for array in vars(self).setdefault("_addressed", self.by_rows))
         return np.full((self.shape[1], 4), (starts, places, COMPRESSED, values))
 
     def column(self, j: int) -> np.ndarray:
@@ -87,6 +88,9 @@ class SparseTable(Table):
         out = np.zeros((rows.size, self.shape[1]))
         copy_lines(self.by_rows, np.array(rows, np.int64), out)
         return out
+
+    def largest_value(self) -> float:
+        return float(np.abs(self.owner.data).max(initial=0.0))
 
     def part(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return self.csr[rows][:, columns].toarray()

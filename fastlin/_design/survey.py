@@ -6,6 +6,7 @@ import numpy as np
 
 from .._kernels.linear import STATISTICS, sum_survey, survey_columns
 from .dense import DenseDesign
+from .numbers import LARGEST_EXACT, loses_digits
 from .sparse_table import SparseTable
 from .table import Table, name_columns
 
@@ -33,12 +34,19 @@ class Columns(NamedTuple):
         return float((magnitude * self.inverse_size).max())
 
 
-def median_row(table: Table, rows: np.ndarray) -> np.ndarray:
-    """The medians of a few rows. Unlike means they ignore outliers, and centre flags and constants exactly."""
+def sorted_few(table: Table, rows: np.ndarray) -> np.ndarray:
+    """Each column's values in a few rows, in order."""
     if isinstance(table, SparseTable) and table.shape[1] > _MOST_CENTRED:
-        return np.zeros(table.shape[1])
+        return np.zeros((1, table.shape[1]))
     few = np.sort(table.spread_rows(rows), axis=0)
-    return np.ascontiguousarray(few[len(few) // 2])
+    if table.has_integers and max(-few.min(), few.max()) >= LARGEST_EXACT:
+        table.refuse_rounded(np.flatnonzero(loses_digits(few) & (table.grain == 0)))
+    return few
+
+
+def centre_of(few: np.ndarray, intercept: bool) -> np.ndarray:
+    """Medians ignore outliers, and centre flags and constants exactly. Only an intercept can make up for centring."""
+    return np.ascontiguousarray(few[len(few) // 2]) if intercept else np.zeros(few.shape[1])
 
 
 def typical_sizes(design: DenseDesign) -> np.ndarray:

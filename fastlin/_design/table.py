@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.loading import ADDRESS, STRIDE, describe_columns
 from .memory import require_memory
-from .numbers import CODES, EPSILON, grain_of
+from .numbers import CODES, EPSILON, LARGEST_EXACT, grain_of
 
 _NAMES_SHOWN = 10
 _TYPICAL_ROWS = 31
@@ -24,6 +24,10 @@ class Table(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.n, len(self.columns)
+
+    @property
+    def has_integers(self) -> bool:
+        return not (self.grain if isinstance(self.grain, float) else self.grain.all())
 
     def addresses(self) -> np.ndarray:
         """What the loader reads."""
@@ -73,6 +77,23 @@ class Table(NamedTuple):
 
     def nonfinite_columns(self) -> np.ndarray:
         return self.columns_where(lambda values: ~np.isfinite(values), np.empty(0))
+
+    def largest_value(self) -> float:
+        arrays = self.owner if isinstance(self.owner, list) else [self.owner]
+        return max(max(float(np.fmax.reduce(a, None)), -float(np.fmin.reduce(a, None))) for a in arrays)
+
+    def require_exact(self, rows: np.ndarray) -> None:
+        """For a search, in which the least difference between two rows counts."""
+        if self.has_integers and not self.largest_value() < LARGEST_EXACT:
+            large = self.columns_where(lambda values: np.abs(values, dtype=float) >= LARGEST_EXACT, rows)
+            self.refuse_rounded(large[np.broadcast_to(self.grain, self.shape[1])[large] == 0])
+
+    def refuse_rounded(self, columns: np.ndarray) -> None:
+        if columns.size:
+            raise ValueError(
+                f"X holds integers past 2**53 in {name_columns(columns, self.names)}, whose differences float64 would "
+                "blur. Subtract an offset first, or cast them to float if that does not matter."
+            )
 
     def refuse_nonfinite(self) -> None:
         """Raise an error if X holds NaN or infinity. Slow: for when a result has shown that it may."""

@@ -49,7 +49,9 @@ def may_mislead(few: np.ndarray, grain: Any, n: int, intercept: bool, resistance
             return False
         pull = float(rounding.max()) / n**0.5  # on the direction that only rounding makes
         is_held = _UNLUCKY * pull < resistance.l1
-        return not (is_held or pull * float(np.maximum(spread, rounding)[is_coarse].max()) < _HARMLESS * resistance.ridge)
+        return not (
+            is_held or pull * float(np.maximum(spread, rounding)[is_coarse].max()) < _HARMLESS * resistance.ridge
+        )
 
 
 class _Rounding(NamedTuple):
@@ -106,7 +108,11 @@ def _sample(size: int, n: int, table: Table, rows: np.ndarray) -> np.ndarray:
 def _try_ties(ties: Ties, rounding: _Rounding, table: Table, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     """How many rows break each tie, whether it is inexact, and a few such rows."""
     rows, used = rows if rows.size else np.arange(table.n), np.append(ties.basis, ties.columns)
-    rounding, breaks, is_inexact = rounding.only(used), np.zeros(ties.columns.size, int), np.zeros(ties.columns.size, bool)
+    rounding, breaks, is_inexact = (
+        rounding.only(used),
+        np.zeros(ties.columns.size, int),
+        np.zeros(ties.columns.size, bool),
+    )
     witnesses = []
     for run in row_chunks(rows.size, used.size):
         with np.errstate(invalid="ignore", over="ignore"):

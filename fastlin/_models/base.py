@@ -27,7 +27,7 @@ from .._problem.linear_constraints import MaxShare
 from .._problem.result import Result
 from .checks import as_labels, check_rows, numeric_target
 from .distributed import predict_beside
-from .fitting import Fit
+from .fit import Fit
 
 
 def fitted_table(model: BaseEstimator, X: Any) -> Table:

@@ -9,6 +9,7 @@ from .._design.dense import ALL_ROWS
 from .._design.memory import require_memory
 from .._design.observations import Observations
 from .._design.threads import serial_blas, thread_count
+from .._design.tie_search import Resistance
 from .._solvers.evidence import best_variances
 from .._solvers.reduction import reduced
 from .._solvers.spectrum import Spectrum
@@ -16,6 +17,7 @@ from .base import LinearRegressor, by_partition, fitted_table
 from .checks import check_limits, is_number, require
 from .large import refuse_large
 from .ridge import ridge_fit
+from .rounding import with_ties
 from .training import observe
 
 
@@ -58,6 +60,7 @@ class BayesianRidge(LinearRegressor):
             require(name, value, value is None or is_number(value, 1e-150, 1e150), "None or a finite number above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         refuse_large(data.table, data.n, "the posterior", "Ridge and RidgeCV(cv=5) give its mean for any number.")
+        data = with_ties(data, Resistance())
         with serial_blas(data.d):
             spectrum = Spectrum.of(reduced(data))
             total = spectrum.problem.total
@@ -67,13 +70,15 @@ class BayesianRidge(LinearRegressor):
                     "them to count observations, or give noise_variance."
                 )
             alpha, noise = best_variances(spectrum, total - data.intercept, *given.values())
-            solution = spectrum.solution(alpha)
+            fit = ridge_fit(spectrum.solution(alpha), data, alpha, self.tol)
         self.alpha_, self.noise_variance_ = alpha, noise
         self.prior_variance_ = self.prior_variance or noise / alpha
         # The covariance in factors, since for wide X it would dwarf the data.
         self.axes_, self.axis_variances_ = spectrum.V, noise / (spectrum.sizes**2 + alpha)
         self.feature_mean_, self.level_variance_ = spectrum.problem.x_mean, data.intercept * noise / total
-        return self._keep(X, ridge_fit(solution, data, self.tol))
+        if data.untied:
+            self.feature_mean_[data.untied[1].columns] += data.untied[1].levels
+        return self._keep(X, fit)
 
     @property
     def sigma_(self) -> np.ndarray:

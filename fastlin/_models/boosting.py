@@ -31,7 +31,15 @@ from .._pipeline import feature_names, title
 from .._solvers.adaboost import Rounds, Search, boost, pool_search
 from .._solvers.sparse_stumps import SparseStumpSearch
 from .._solvers.stumps import StumpSearch
-from .base import BinaryClassifier, by_partition, fitted_table, keep_columns, measure, probabilities, require_same_columns
+from .base import (
+    BinaryClassifier,
+    by_partition,
+    fitted_table,
+    keep_columns,
+    measure,
+    probabilities,
+    require_same_columns,
+)
 from .checks import check_rows, encode_labels, is_number, require, weigh_classes
 from .classifiers import ClassWeight
 from .pool import PRECOMPUTED, ask_pool, check_pool, count_rows
@@ -104,6 +112,7 @@ class AdaBoostClassifier(BinaryClassifier, BaseEstimator):
         search: Search
         gives_labels = np.zeros(0, bool)
         if table is not None and pool is None:
+            table.require_exact(rows)
             columns = DenseColumns(table, rows)
             stored = if_sparse(columns)
             stumps = StumpSearch(columns, n_threads) if stored is None else SparseStumpSearch(stored, n_threads)

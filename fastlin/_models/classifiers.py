@@ -28,7 +28,8 @@ from .checks import (
     require,
 )
 from .distributed import score_ranges
-from .fitting import Fit, Method, Task, fit_linear
+from .fit import Fit
+from .fitting import Method, Task, fit_linear
 from .training import Classes, read_classes
 
 Constraints = Constraint | Sequence[Constraint] | None

@@ -1,7 +1,7 @@
 """The checks and the set-up of a fit or a score on a Dask collection. y and the weights go beside X's partitions."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from .._design.remote import RemoteTable, Shard
 from .._design.remote_observations import RemoteObservations
 from .._design.rereading import Columns, Fingerprint, by_name
 from .._design.scores import table_scores
-from .._design.survey import median_row
+from .._design.survey import centre_of, sorted_few
 from .._design.table import check_shape
 from .._kernels.linear import fill_classes
 from .._kernels.sweep import TARGET, WEIGHT
@@ -47,6 +47,7 @@ class _Summary(NamedTuple):
     n: int = 0  # of the rows with a weight above 0
     few: Any = None
     about_y: Any = None
+    grain: Any = None
 
 
 def _open(
@@ -59,9 +60,9 @@ def _open(
     table = as_table(by_name(block, columns))
     rows, weights = check_weights(sample_weight, length)
     state, about_y = read_y(y, rows, weights)
-    shard = Shard(Fingerprint(block, table, columns, origin), rows.size or length, rows, state)
+    shard = Shard(Fingerprint(block, table, columns, origin).read, rows.size or length, rows, state)
     picked = np.arange(0, shard.n, -(-shard.n // few))
-    return shard, _Summary(length, shard.n, table.take(rows[picked] if rows.size else picked), about_y)
+    return shard, _Summary(length, shard.n, table.take(rows[picked] if rows.size else picked), about_y, table.grain)
 
 
 class _Opened(NamedTuple):
@@ -86,9 +87,9 @@ def _open_all(X: Any, y: Any, sample_weight: Any, read_y: _ReadY) -> _Opened:
     check_shape((ends[-1], d))
     if not (kept := [k for k, summary in enumerate(summaries) if summary.n]):
         raise ValueError("Every sample weight is zero: at least one must be above zero.")
-    _, counts, few, about_y = map(list, zip(*(summaries[k] for k in kept), strict=True))
+    _, counts, few, about_y, grains = map(list, zip(*(summaries[k] for k in kept), strict=True))
     names = list(empty.columns) if hasattr(empty, "columns") else None
-    table = RemoteTable.of([blocks[k] for k in kept], counts, np.vstack(few), names)
+    table = RemoteTable.of([blocks[k] for k in kept], counts, np.vstack(few), names, reduce(np.maximum, grains))
     return _Opened(table, [shards[k] for k in kept], about_y, kept, [(ends[k], ends[k + 1]) for k in kept], ends[-1])
 
 
@@ -130,12 +131,10 @@ def _read_numbers(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, A
 
 def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> RemoteObservations:
     table, shards, about_y, numbers, spans, length = _open_all(X, y, sample_weight, _read_numbers)
-    totals, _, _, few = zip(*about_y, strict=True)
-    centre, y_centre = np.zeros(table.shape[1]), 0.0
-    if intercept:
-        centre, y_centre = median_row(table, ALL_ROWS), float(np.quantile(np.concatenate(few), 0.5, method="lower"))
-        centre[~np.isfinite(centre)] = 0  # or partitions that hold no NaN would fail too, and name another cause
-    data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, centre, y_centre, 1
+    totals, _, _, parts = zip(*about_y, strict=True)
+    few, few_y = sorted_few(table, ALL_ROWS), np.sort(np.concatenate(parts))
+    centres = centre_of(few, intercept), float(few_y[(few_y.size - 1) // 2]) * intercept
+    data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, *centres, 1, few, few_y
     known = {"total": float(sum(totals))}
     return RemoteObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length, known=known)
 

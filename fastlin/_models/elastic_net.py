@@ -7,12 +7,13 @@ from numpy.typing import ArrayLike
 
 from .._design.observations import Observations
 from .._design.threads import serial_blas
-from .._problem.result import direct_result
 from .._solvers.elastic_net import Net
+from .._solvers.reduction import Solution
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits
-from .fitting import Fit
-from .paths import Factors, Path, as_ridge, check_net, open_path, point_result
+from .fit import Fit
+from .paths import Factors, Path, as_ridge, check_net, net_ties, open_path
+from .rounding import SquaresObjective, squares_fit
 from .training import observe
 
 
@@ -32,8 +33,13 @@ class ElasticNetModel(LinearRegressor):
 
     def _fit_at(self, data: Observations, path: Path, net: Net, alpha: float) -> Fit:
         (point,) = path.points(np.array([alpha]))
-        intercept, result = path.y_mean - float(path.x_mean @ point.coef), point_result(point, path, net, data.accesses)
-        return Fit(point.coef, intercept, result, max(point.iterations, 1), path.x_std())
+        coef, objective, bound, sweeps = point
+        solution = Solution(coef, path.y_mean - float(path.x_mean @ coef), objective, bound, path.yy / 2, path.x_std())
+        return self._fit_of(data, solution, net, alpha, sweeps)
+
+    def _fit_of(self, data: Observations, solution: Solution, net: Net, alpha: float, sweeps: int = 0) -> Fit:
+        objective = SquaresObjective(0.5 / data.total_weight(), *net.weights(alpha, net.factors), net.positive)
+        return squares_fit(data, solution, objective, self.tol, sweeps, net.max_iter)
 
 
 class ElasticNet(ElasticNetModel):
@@ -75,11 +81,10 @@ class ElasticNet(ElasticNetModel):
         """A sample weight of k counts as k copies of the row."""
         alpha, data = check_alpha(self.alpha), self._observe(X, y, sample_weight)
         net = self._net(self.l1_ratio, data)
+        data = net_ties(data, [net], alpha)
         with serial_blas(data.d):
-            if (solved := as_ridge(data, net, alpha)) is not None:
-                (coef, intercept, *objectives, x_std), factor = solved
-                objective, bound, constant = (factor * value for value in objectives)
-                fit = Fit(coef, intercept, direct_result(objective, bound, constant, self.tol, data.accesses), 1, x_std)
+            if (solution := as_ridge(data, net, alpha)) is not None:
+                fit = self._fit_of(data, solution, net, alpha)
             else:
                 path = open_path(data, net)
                 if self.warm_start and getattr(self, "n_features_in_", None) == data.d:

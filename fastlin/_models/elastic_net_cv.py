@@ -12,7 +12,7 @@ from .base import warn_unless_optimal
 from .checks import check_numbers, require
 from .elastic_net import ElasticNetModel
 from .folds import Fold, Folds, RoutesGroups
-from .paths import Factors, alpha_grid, open_path, progress_bar, require_room, trace
+from .paths import Factors, alpha_grid, net_ties, open_path, progress_bar, require_room, trace
 
 
 class ElasticNetCV(RoutesGroups, ElasticNetModel):
@@ -71,6 +71,7 @@ class ElasticNetCV(RoutesGroups, ElasticNetModel):
         require("rule", self.rule, self.rule in ("min", "1se"), "'min' or '1se'")
         data = self._observe(X, y, sample_weight)
         nets = [self._net(ratio, data) for ratio in check_numbers("l1_ratio", self.l1_ratio).tolist()]
+        data = net_ties(data, nets, self.alphas)
         with serial_blas(data.blas_dimension):
             folds = Folds(data, self.cv, X, groups)
             grids = np.array(

@@ -9,26 +9,30 @@ from typing import NamedTuple
 import numpy as np
 
 from .._design.dense import Crew, DenseDesign
-from .._design.opening import open_design
+from .._design.opening import open_design, tied_table
 from .._design.operator import Operator
 from .._design.remote import RemoteTable
 from .._design.sparse_table import compress
-from .._design.survey import Columns
+from .._design.survey import Columns, centre_of, sorted_few
 from .._design.table import Table
 from .._design.threads import serial_blas
+from .._design.tie_search import Resistance
 from .._problem.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
+from .._problem.exact import exact_dot
 from .._problem.features import Features
 from .._problem.large import LargeProblem
 from .._problem.linear_constraints import MaxShare, intersection
 from .._problem.polyhedron import Polyhedron
 from .._problem.problem import Problem
 from .._problem.regulariser import Regulariser
-from .._problem.result import Progress, Result
+from .._problem.result import SCALE_FLOOR, Progress
 from .._problem.row_losses import Kink, Loss
 from .._solvers.large import solve_large
 from .._solvers.sign_search import refuse_idle_columns, search_signs
 from .._solvers.wide import by_columns, poser, solve_wide
+from .fit import Fit
 from .large import is_large, refuse_large, sample_shares
+from .rounding import untied
 from .units import in_user_units
 
 
@@ -55,43 +59,59 @@ class Task(NamedTuple):
         return self.strength * self.l1_ratio
 
 
-class Fit(NamedTuple):
-    coef: np.ndarray
-    intercept: float
-    result: Result
-    iterations: int
-    column_std: np.ndarray
-    binding: tuple[Constraint, ...] = ()
-    separating_columns: np.ndarray = np.zeros(0, dtype=int)
-    sign_bounds: np.ndarray = np.zeros(0, dtype=bool)  # for each bound at 0, whether it binds
-
-
 class Method(NamedTuple):
     """A loss and its solver."""
 
     solve: Callable[[Problem, float, int], Progress]
-    loss_at: Callable[[Problem, np.ndarray], float]
+    loss_at: Callable[[DenseDesign, np.ndarray], float]
     row_loss: Callable[[np.ndarray, np.ndarray], Loss] | None  # None keeps X as given: neither centred nor reduced
     tol: float
     max_iter: int
 
-    def run(self, problem: Problem) -> Progress:
-        return self.solve(problem, self.tol, self.max_iter)
+    def run(self, problem: Problem, spent: int = 0) -> Progress:
+        """`spent` iterations are used up already."""
+        return self.solve(problem, self.tol, self.max_iter - spent)
 
 
 def fit_linear(task: Task, method: Method) -> Fit:
     table, d, n = task.table, task.table.shape[1], task.rows.size or task.table.n
-    as_given, solve, loss_at = method.row_loss is None, method.run, method.loss_at
-    is_plain = task.strength > 0 and not task.constraints and not as_given
-    if is_plain and is_large(table, n):
+    as_given = method.row_loss is None
+    if task.strength > 0 and not task.constraints and not as_given and is_large(table, n):
         return _fit_large(task, method)
     can_reduce = not (as_given or isinstance(table, RemoteTable))
     is_wide = can_reduce and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
     what = "a fit with constraints" if task.constraints else "a fit" if task.strength else "a fit with no penalty"
     refuse_large(table, n if is_wide else d, what, "Use fewer columns, or a penalty alone with X in memory.")
-    crew = Crew(d + task.intercept, task.n_threads)
-    design, columns = open_design(table, task.rows, task.state, crew, task.class_factors, not as_given)
+    few = sorted_few(table, task.rows)
+    centre, resistance = (
+        centre_of(few, task.intercept and not as_given),
+        Resistance(task.l1, task.ridge * (task.unit or 1.0)),
+    )
+    if as_given or not (tied := tied_table(table, task.rows, task.state, few, task.intercept, resistance, task.l1 > 0)):
+        return _fit_tiles(task, method, centre, is_wide)
 
+    def objective(coef: np.ndarray, intercept: float) -> float:
+        design, _ = _open(task, centre)
+        theta = np.append(coef, exact_dot(coef, centre, intercept, -task.offset))[: design.p]
+        return method.loss_at(design, theta) + float(
+            task.l1 * np.abs(coef).sum() + task.ridge / 2 * np.square(coef).sum()
+        )
+
+    ties, table, state = tied
+    tied_centre = centre_of(sorted_few(table, task.rows), task.intercept)
+    fit = _fit_tiles(task._replace(table=table, state=state), method, tied_centre, is_wide)
+    is_free = not (task.strength or task.constraints)
+    return untied(fit, ties, objective, SCALE_FLOOR * task.constant_fit[1], method.tol, is_free)
+
+
+def _open(task: Task, centre: np.ndarray) -> tuple[DenseDesign, Columns]:
+    crew = Crew(centre.size + task.intercept, task.n_threads)
+    return open_design(task.table, task.rows, task.state, crew, task.class_factors, centre)
+
+
+def _fit_tiles(task: Task, method: Method, centre: np.ndarray, is_wide: bool) -> Fit:
+    table, d, solve, loss_at = task.table, centre.size, method.run, method.loss_at
+    design, columns = _open(task, centre)
     features = Features(table.names, columns.std[:d])
     polyhedron = intersection(task.constraints, features)
     caps = [constraint for constraint in task.constraints if isinstance(constraint, MaxShare)]
@@ -136,7 +156,7 @@ def _pose(
     problem = Problem(design, columns, regulariser, *task.constant_fit, theta, task.constant_fit[1], task.unit)
     if is_constant:
         return problem
-    return problem._replace(first_objective=method.loss_at(problem, theta) + regulariser.penalty(theta))
+    return problem._replace(first_objective=method.loss_at(design, theta) + regulariser.penalty(theta))
 
 
 def _fit_large(task: Task, method: Method) -> Fit:

@@ -7,7 +7,7 @@ import numpy as np
 from .._design.dense import Crew, DenseDesign
 from .._design.opening import open_design
 from .._design.reading import refuse_dask
-from .._design.survey import Columns
+from .._design.survey import Columns, centre_of, sorted_few
 from .._design.threads import thread_count
 from .large import refuse_large
 from .training import Classes, read_classes
@@ -22,7 +22,9 @@ class MarginData(NamedTuple):
 
 def margin_classes(model: Any, X: Any, y: Any, sample_weight: Any) -> Classes:
     refuse_dask(X)
-    return read_classes(X, y, sample_weight, model.class_weight, 2)
+    data = read_classes(X, y, sample_weight, model.class_weight, 2)
+    data.table.require_exact(data.rows)
+    return data
 
 
 def margin_data(model: Any, given: Classes) -> MarginData:
@@ -30,5 +32,6 @@ def margin_data(model: Any, given: Classes) -> MarginData:
     d = table.shape[1]
     refuse_large(table, rows.size or table.n, "this search", "Select fewer columns, or use HingeClassifier.")
     crew = Crew(d + bool(model.fit_intercept), thread_count(model.n_jobs))
-    design, columns = open_design(table, rows, state, crew, weighing.undone())
+    centre = centre_of(sorted_few(table, rows), crew.p > d)
+    design, columns = open_design(table, rows, state, crew, weighing.undone(), centre)
     return MarginData(design, columns, classes, weighing.total)

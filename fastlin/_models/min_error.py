@@ -13,8 +13,14 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
+from .._design.dense import DenseDesign
+from .._design.opening import tied_table
+from .._design.survey import sorted_few
 from .._design.threads import serial_blas
+from .._design.tie_search import Resistance
 from .._problem.constraints import BINDING, Constraint, QuadricConstraint, as_constraints
+from .._problem.features import Features
+from .._problem.max_violation import MaxViolation
 from .._problem.result import Progress, Result
 from .._solvers.min_error import Search, compile_kernels
 from .base import BinaryClassifier, LinearModel, keep_columns
@@ -23,6 +29,7 @@ from .error_count import ErrorCount, Model
 from .margin_data import MarginData, margin_classes, margin_data
 
 _WHOLE = 1e-13
+_FIRST_SHARE = 0.95  # of the time, at which a long round is cut short while the last step has yet to be timed
 _RESERVE = 1.5  # times the last step's duration: it varies, and the round before it may end late
 
 
@@ -46,8 +53,12 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
 
     Attributes
     ----------
-    coef_, intercept_, classes_, n_iter_, result_, feature_std_, binding_constraints_ : see `LogisticRegression`.
+    binding_constraints_ : the constraint, if the model lies on its boundary; and a `MaxViolation`, if a row is at
+        `max_violation` or a short search without that limit finds a better model.
+    coef_, intercept_, classes_, n_iter_, result_, feature_std_ : see `LogisticRegression`.
     """
+
+    binding_constraints_: tuple[Any, ...]
 
     def __init__(
         self,
@@ -84,10 +95,14 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         design, total = data.design, data.total_weight
 
         with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:
-            searches = self._searches(data, constraints[0] if constraints else None, max_violation, deadline, report)
+            features = Features.named(design.table.names, design.d)
+            constraint = constraints[0].in_order(features) if constraints else None
+            searches = self._searches(data, constraint, max_violation, deadline, report)
             search, model = next(searches)
             was_cut_short, progress = not search.is_over, search.progress
             model = min([model, *(later for _, later in searches)], key=lambda found: found.lost)
+            is_held = math.isclose(model.violation, max_violation, rel_tol=BINDING, abs_tol=BINDING)
+            is_held = is_held or search.loses_to_allowance(deadline)
             progress.move_to(model.coef, model.lost)
             report(progress)
 
@@ -95,7 +110,8 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
         self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
         self.feature_std_ = data.columns.std[: design.d]
-        self.binding_constraints_ = constraints if model.size > 1 - BINDING else ()
+        on_boundary = constraints if model.size > 1 - BINDING else ()
+        self.binding_constraints_ = (*on_boundary, MaxViolation(max_violation)) if is_held else on_boundary
         if self.result_.status != "optimal":
             remedy = (
                 "Raise time_limit, or use fewer rows or features, to search further."
@@ -104,6 +120,9 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             )
             found = f"an objective of {self.result_.objective:g}, and a proof that none is below {self.result_.bound:g}"
             warnings.warn(f"The search ended with {found}. {remedy}", ConvergenceWarning, stacklevel=2)
+        elif model.is_hurried:
+            message = "The model has the fewest errors, but no time was left to widen its margin. Raise time_limit."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def _searches(
@@ -115,7 +134,7 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         report: Callable[[Progress], None],
     ) -> Iterator[tuple[Search, Model]]:
         """The search whose bound counts. Then, while rounding spoils its model, searches of ever fewer columns."""
-        design, ignored = data.design, list[int]()
+        design, ignored = data.design, _tied_columns(data.design) if constraint is None else []
         while True:
             problem = ErrorCount(data, constraint, max_violation, ignored)
             search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)
@@ -134,6 +153,13 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         return tags
 
 
+def _tied_columns(design: DenseDesign) -> list[int]:
+    """With no limit on w, such a column adds nothing to the others but its rounding."""
+    table, rows = design.table, design.rows
+    tied = tied_table(table, rows, None, sorted_few(table, rows), design.intercept, Resistance(), False)
+    return [] if tied is None else tied[0].columns.tolist()
+
+
 def _limit(name: str, value: Any) -> float:
     require(name, value, value is None or is_number(value, 0), "a number of at least 0, or None for no limit")
     return math.inf if value is None else float(value)
@@ -141,15 +167,21 @@ def _limit(name: str, value: Any) -> float:
 
 def _best_model(problem: ErrorCount, search: Search, deadline: float, report: Callable[[Progress], None]) -> Model:
     """A search that outlasts half of its time widens a model then, to learn how much time to leave for the last."""
-    search.run((time.perf_counter() + deadline) / 2, deadline, report)
-    began, theta = time.perf_counter(), search.progress.theta
-    model = problem.widest_model(theta, search.progress.objective)
-    deadline -= _RESERVE * (time.perf_counter() - began)
-    if not search.is_over and time.perf_counter() < deadline:
-        search.run(deadline, deadline, report)
-    if search.progress.theta is theta:
+    progress, left = search.progress, deadline - (now := time.perf_counter())
+    search.run(now + left / 2, now + _FIRST_SHARE * left, report)
+    began, theta = time.perf_counter(), progress.theta
+    # A widening that takes longer could not be done twice, and the search makes better use of the time.
+    trial_end = deadline if search.is_over else began + (deadline - began) / (1 + _RESERVE)
+    model = problem.widest_model(theta, progress.objective, trial_end)
+    now = time.perf_counter()
+    search_end = deadline - _RESERVE * (now - (max(began, trial_end) if model.is_hurried else began))
+    if not search.is_over and now < search_end:
+        search.run(search_end, search_end, report)
+    if progress.theta is theta:
         return model
-    return problem.widest_model(search.progress.theta, search.progress.objective)
+    if model.is_hurried and not search.is_over:
+        return problem.hurried_model(progress.theta, progress.objective)
+    return problem.widest_model(progress.theta, progress.objective, deadline)
 
 
 def _in_weights(result: Result, total: float, was_cut_short: bool) -> Result:

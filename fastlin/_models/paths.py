@@ -1,6 +1,6 @@
 """Elastic-net paths, and the identity that turns an elastic net into a lasso."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -16,13 +16,14 @@ from .._design.observations import Observations
 from .._design.reading import as_table
 from .._design.sparse_table import SparseTable
 from .._design.threads import serial_blas
+from .._design.tie_search import Resistance
 from .._design.wide_columns import WideColumns
 from .._problem.features import Features, is_labelled
 from .._problem.problem import MAX_DIMENSION
 from .._problem.result import Result, direct_result
 from .._problem.squares import Covariances
 from .._solvers import ridge
-from .._solvers.elastic_net import Net, Point, TallPath
+from .._solvers.elastic_net import Net, TallPath
 from .._solvers.large_path import LargePath
 from .._solvers.reduction import Solution
 from .._solvers.wide_net import WidePath
@@ -37,7 +38,8 @@ from .checks import (
     require,
 )
 from .folds import is_tall
-from .large import needs_operator
+from .large import is_large, needs_operator
+from .rounding import with_ties
 from .training import observe
 
 Path = TallPath | WidePath | LargePath
@@ -88,6 +90,17 @@ def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, 
     return Net(float(l1_ratio), factors, bool(positive), int(max_iter), float(tol))
 
 
+def net_ties(data: Observations, nets: Sequence[Net], alphas: Any) -> Observations:
+    """`alphas` is one value, several, or a count of values that are yet to be chosen."""
+    least = None if isinstance(alphas, Integral) else float(check_numbers("alphas", alphas).min())
+    if is_large(data.table, data.n, has_choice=least != 0):
+        return data
+    weakest, ratios = (least or 0.0) * float(nets[0].factors.min()), [net.l1_ratio for net in nets]
+    spread = float(np.abs(data.few_y[[0, -1]] - data.y_centre).max()) or np.inf
+    resistance = Resistance(weakest * min(ratios) / spread, weakest * (1 - max(ratios)))
+    return with_ties(data, resistance, least != 0 and min(ratios) > 0)
+
+
 def open_path(data: Observations, net: Net, known: Covariances | None = None) -> Path:
     if needs_operator(data):
         return LargePath(data, net)
@@ -106,11 +119,6 @@ def alpha_grid(path: Path, net: Net, alphas: Any, eps: Any) -> np.ndarray:
     require("alphas", alphas, net.l1_ratio > 0, "the values themselves when l1_ratio=0, which has no first alpha")
     first = path.first_alpha() or 1e-15  # where no coefficient can move, any alpha will do
     return first * float(eps) ** np.linspace(0, 1, int(alphas))
-
-
-def point_result(point: Point, path: Path, net: Net, accesses: float) -> Result:
-    is_exhausted = point.iterations >= net.max_iter
-    return direct_result(point.objective, point.bound, path.yy / 2, net.tol, accesses, is_exhausted)
 
 
 class Trace(NamedTuple):
@@ -134,7 +142,8 @@ def trace(path: Path, net: Net, alphas: np.ndarray, advance: Callable[[int], obj
     gaps = (objectives - bounds) / (net.allowed_gap(objectives, path.yy) + 1e-300)
     # The result of the least gap is made as well, since that raises an error if its bound is false.
     _, worst = (
-        point_result(Point._make([coefs[k], *records[k]]), path, net, 0.0) for k in (gaps.argmin(), gaps.argmax())
+        direct_result(objectives[k], bounds[k], path.yy / 2, net.tol, 0.0, iterations[k] >= net.max_iter)
+        for k in (gaps.argmin(), gaps.argmax())
     )
     return Trace(coefs, objectives - bounds, iterations.astype(int).tolist(), worst)
 
@@ -165,6 +174,7 @@ def enet_path(
     check_limits(fit_intercept, tol, max_iter)
     data = observe(X, y, sample_weight, fit_intercept, n_jobs)
     net = check_net(l1_ratio, penalty_factor, positive, max_iter, tol, data)
+    data = net_ties(data, [net], alphas)
     with serial_blas(data.blas_dimension):
         path = open_path(data, net)
         grid = alpha_grid(path, net, alphas, eps)
@@ -197,11 +207,12 @@ def augment_to_lasso(X: Any, y: ArrayLike, l2: float) -> tuple[np.ndarray, np.nd
     return stacked, np.append(y, np.zeros(d))
 
 
-def as_ridge(data: Observations, net: Net, alpha: float) -> tuple[Solution, float] | None:
-    """Where the problem is a ridge regression: its solution, and the factor between the two objectives."""
+def as_ridge(data: Observations, net: Net, alpha: float) -> Solution | None:
+    """Where the problem is a ridge regression: its solution, with the elastic net's objective."""
     if net.positive or not (alpha == 0 or (net.l1_ratio == 0 and (net.factors == 1).all())):
         return None
     if needs_operator(data, alpha):
         return None
     total = data.total_weight()
-    return ridge.solve(data, alpha * total), 1 / (2 * total)
+    coef, intercept, objective, bound, constant, std = ridge.solve(data, alpha * total)
+    return Solution(coef, intercept, objective / (2 * total), bound / (2 * total), constant / (2 * total), std)

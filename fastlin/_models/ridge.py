@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .._design.observations import Observations
 from .._design.threads import serial_blas
-from .._problem.result import direct_result
+from .._design.tie_search import Resistance
 from .._solvers import ridge
 from .._solvers.elastic_net import Net
 from .._solvers.large_path import LargePath
@@ -16,18 +16,25 @@ from .._solvers.reduction import Solution, from_covariances, reduced
 from .._solvers.spectrum import Spectrum
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, require
-from .fitting import Fit
+from .fit import Fit
 from .folds import Fold, Folds, RoutesGroups
 from .large import needs_operator, refuse_large
 from .paths import progress_bar, require_room
+from .rounding import SquaresObjective, squares_fit, with_ties
 from .training import observe
 
 _MOST_STEPS = 200  # of conjugate gradients, each with hundreds of products
 
 
-def ridge_fit(solution: Solution, data: Observations, tol: float) -> Fit:
-    result = direct_result(solution.objective, solution.bound, solution.constant_objective, tol, data.accesses)
-    return Fit(solution.coef, solution.intercept, result, 1, solution.x_std)
+def ridge_fit(solution: Solution, data: Observations, alpha: float, tol: float, steps: int = 1) -> Fit:
+    return squares_fit(data, solution, SquaresObjective(1.0, 0.0, 2 * alpha), tol, steps, _MOST_STEPS + 1)
+
+
+def _observe(model: Any, X: Any, y: Any, sample_weight: Any, least_alpha: float) -> Observations:
+    data = observe(X, y, sample_weight, model.fit_intercept, model.n_jobs)
+    if needs_operator(data, least_alpha):
+        return data
+    return with_ties(data, Resistance(ridge=least_alpha / data.total_weight()))
 
 
 def _large_path(data: Observations, tol: float) -> LargePath:
@@ -38,8 +45,8 @@ def _large_fit(data: Observations, alpha: float, tol: float) -> Fit:
     path, total = _large_path(data, tol), data.total_weight()
     ((coef, objective, bound, steps),) = path.points(np.array([alpha / total]))
     values = 2 * total * objective, 2 * total * bound, total * path.yy
-    result = direct_result(*values, tol, data.accesses)
-    return Fit(coef, path.y_mean - float(path.x_mean @ coef), result, max(steps, 1), path.x_std())
+    solution = Solution(coef, path.y_mean - float(path.x_mean @ coef), *values, path.x_std())
+    return ridge_fit(solution, data, alpha, tol, steps)
 
 
 class Ridge(LinearRegressor):
@@ -60,12 +67,13 @@ class Ridge(LinearRegressor):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A sample weight of k counts as k copies of the row."""
         check_limits(self.fit_intercept, self.tol)
-        alpha, data = check_alpha(self.alpha), observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        alpha = check_alpha(self.alpha)
+        data = _observe(self, X, y, sample_weight, alpha)
         with serial_blas(data.d):
             if needs_operator(data, alpha):
                 fit = _large_fit(data, alpha, self.tol)
             else:
-                fit = ridge_fit(ridge.solve(data, alpha), data, self.tol)
+                fit = ridge_fit(ridge.solve(data, alpha), data, alpha, self.tol)
         return self._keep(X, fit)
 
 
@@ -111,7 +119,7 @@ class RidgeCV(RoutesGroups, LinearRegressor):
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
         if groups is not None and self.cv is None:
             raise ValueError("Leave-one-out would split the groups. Give a number of folds, such as cv=5.")
-        data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        data = _observe(self, X, y, sample_weight, float(alphas.min()))
         require_room(alphas.size, data.d)
         with serial_blas(data.d if self.cv is None else data.blas_dimension):
             if self.cv is None:
@@ -127,7 +135,7 @@ class RidgeCV(RoutesGroups, LinearRegressor):
         refuse_large(data.table, data.n, "leave-one-out", "Give a number of folds, such as cv=5.")
         with progress_bar(self.verbose, data.n, "row") as advance:
             errors, best = leave_one_out(data, alphas, advance)
-        return -errors, ridge_fit(best, data, self.tol)
+        return -errors, ridge_fit(best, data, float(alphas[errors.argmin()]), self.tol)
 
     def _by_folds(self, data: Observations, folds: Folds, alphas: np.ndarray) -> tuple[np.ndarray, Fit]:
         scores, is_large = np.zeros(alphas.size), needs_operator(data)
@@ -142,7 +150,7 @@ class RidgeCV(RoutesGroups, LinearRegressor):
         alpha = float(alphas[scores.argmax()])
         if is_large:
             return scores, _large_fit(data, alpha, self.tol)
-        return scores, ridge_fit(ridge.solve(data, alpha, folds.known), data, self.tol)
+        return scores, ridge_fit(ridge.solve(data, alpha, folds.known), data, alpha, self.tol)
 
     def _large_models(self, train: Observations, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # A score is only as exact as the coefficients, which have half the digits of the gap.

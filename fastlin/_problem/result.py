@@ -1,7 +1,7 @@
 """What a fit proves, and the record that a solver keeps on the way there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 import numpy as np
@@ -45,6 +45,14 @@ def direct_result(
     progress = Progress(np.zeros(0), objective, constant_objective, tol, int(not is_exhausted), lambda: accesses)
     progress.raise_bound(bound)
     return progress.result()
+
+
+def revised(result: Result, objective: float, bound: float, floor: float, tol: float) -> Result:
+    """With another objective and bound. `floor` is the least scale of the gap."""
+    gap = max(objective - bound, 0.0) / (max(objective, floor) or 1.0)
+    status = "stalled" if result.status == "optimal" and gap > tol else result.status
+    result.history[-1] = result.accesses, objective, gap
+    return replace(result, objective=objective, bound=min(bound, objective), gap=gap, status=status)
 
 
 class Progress:
@@ -112,6 +120,11 @@ class Progress:
         """Of a kernel that kept no bound, and made `reads` accesses in each."""
         first, lowest = self._accesses(), accumulate(objectives, min)
         self._history += [(first + k * reads, min(value, self.objective), 1.0) for k, value in enumerate(lowest)]
+
+    def follow(self, earlier: "Progress") -> None:
+        """Count the iterations of a fit on fewer columns, whose bounds do not hold for these."""
+        steps = [(accesses, objective, 1.0) for accesses, objective, _ in earlier._history[:-1]]
+        self._history, self.max_iter = steps + self._history, earlier.max_iter
 
     def conclude(self, bound: float, history: list[tuple[float, float, float]], is_cut_short: bool) -> None:
         """Stand for a whole search that found this model, with each of its fits as an iteration."""

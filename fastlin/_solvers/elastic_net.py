@@ -94,10 +94,11 @@ class ExactNet:
     def move_to(self, coef: np.ndarray) -> None:
         self._active.move_to(coef + self._active.terms[KINK])
 
-    def points(self, alphas: np.ndarray) -> Iterator[Point]:
+    def points(self, alphas: np.ndarray, spent: int = 0) -> Iterator[Point]:
+        """The first α has used up `spent` iterations."""
         done, run = 0, _LONGEST_RUN
         while done < alphas.size:
-            yield self._solve(float(alphas[done]))
+            yield self._solve(float(alphas[done]), self._net.max_iter - spent * (not done))
             done += 1
             can_follow = self.m <= _CACHED_COLUMNS and self._net.max_iter >= EASY_SWEEPS and not self._active.is_stale
             if done < alphas.size and can_follow:
@@ -105,7 +106,7 @@ class ExactNet:
                 done, run = done + len(easy), min(2 * len(easy) + 1, _LONGEST_RUN)
                 yield from easy
 
-    def _solve(self, alpha: float) -> Point:
+    def _solve(self, alpha: float, most: int) -> Point:
         active, terms, net = self._active, self._active.terms, self._net
         terms[L1], terms[RIDGE] = net.weights(alpha, self._factors)
         if self.m > _CROWD and np.count_nonzero(net.pulls(self.pulls) > terms[L1]) > _CROWD + 1.5 * active.count:
@@ -117,7 +118,7 @@ class ExactNet:
             if measurements:
                 self._measure_here()
                 before = self._point(sweeps)
-            sweeps += active.solve(min(net.max_iter - sweeps, _DAMPED_SWEEPS if lift else net.max_iter))
+            sweeps += active.solve(min(most - sweeps, _DAMPED_SWEEPS if lift else most))
             point, error = self._point(sweeps), _GRAM_ERROR * active.size * active.size
             if self._is_proven(point.objective, point.objective - point.bound, active.size):
                 break
@@ -128,7 +129,7 @@ class ExactNet:
             if is_lost or measurements == _MEASUREMENTS // 2:
                 lift = max(100 * lift, _FIRST_LIFT)
                 terms[LIFT] = lift * terms[ROOT] ** 2
-            if sweeps == net.max_iter:
+            if sweeps == most:
                 break
         if lift:
             terms[LIFT], active.is_stale = 0.0, True

@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from .._design.dense import DenseDesign
 from .._kernels.kink import RESET
 from .._problem.certificate import Minorant, allow_for_rounding
 from .._problem.problem import Problem
@@ -44,8 +45,8 @@ def constant_fit(positive_share: float, negative_share: float, intercept: bool) 
     return math.copysign(1.0, lead), 2 * min(positive_share, negative_share)
 
 
-def loss_at(problem: Problem, theta: np.ndarray, lows: Lows = HINGE) -> float:
-    band = Band(problem.design, lows)
+def loss_at(design: DenseDesign, theta: np.ndarray, lows: Lows = HINGE) -> float:
+    band = Band(design, lows)
     band.expand(theta, 0.0, RESET, 1.0, wants_hessian=False)
     return band.loss
 
@@ -65,7 +66,7 @@ def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE) -> Pr
         band, metric = rounds.band, rounds.metric
         minimise(problem, KinkDescent(rounds), progress)
     if progress.is_certified:
-        loss = partial(loss_at, problem, lows=lows)
+        loss = partial(loss_at, problem.design, lows=lows)
         tidy(problem, progress, metric, loss)
         if problem.design.intercept:
             # Of equally good intercepts take the middle one, so that the order of the rows does not choose.

@@ -16,7 +16,7 @@ from .._kernels.sweep import TARGET, WEIGHT
 from .._problem.problem import MAX_DIMENSION, Problem
 from .._problem.result import Progress
 
-Solve = Callable[[Problem], Progress]
+Solve = Callable[[Problem, int], Progress]  # the second argument is the iterations that are used up
 Pose = Callable[[np.ndarray], Problem]
 Outcome = tuple[Problem, Progress, Callable[[np.ndarray], np.ndarray]]  # the last maps θ to the user's w
 
@@ -78,7 +78,7 @@ def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: So
         return lapack.dgemqrt(reflectors, blocks, padded)[0][:, 0] / (1.0 if units is None else units)
 
     problem = pose(triangle.T if units is None else product(triangle.T, turn))
-    return problem, solve(problem), in_columns
+    return problem, solve(problem, 0), in_columns
 
 
 def _reflectors(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,15 +95,19 @@ def by_columns(X: Any, state: np.ndarray, intercept: bool, pose: Pose, solve: So
     targets, weights = state[[TARGET, WEIGHT], : X.shape[0]]
     first_duals = weights * (targets - intercept * (weights @ targets))
     kept = np.argsort(-np.abs(first_duals @ X), kind="stable")[:_FIRST_COLUMNS]
+    earlier: Progress | None = None
     while True:
         problem = pose(X[:, kept])._replace(keeps_duals=True)
-        progress = solve(problem)
+        progress = solve(problem, earlier.iterations if earlier else 0)
+        if earlier:
+            progress.follow(earlier)
+        earlier = progress
         pulls = np.zeros(X.shape[1]) if progress.duals is None else np.abs(progress.duals @ X)
         pulls[kept] = 0.0
         wanted = int(np.count_nonzero(pulls > problem.regulariser.l1 * (1 + _SLACK)))
         if not wanted:
             break
-        if not progress.iterations_left or kept.size >= MAX_DIMENSION:
+        if progress.iterations_left <= 0 or kept.size >= MAX_DIMENSION:
             progress.bound = 0.0
             break
         kept = np.append(kept, np.argsort(-pulls, kind="stable")[: min(wanted, kept.size, MAX_DIMENSION - kept.size)])

@@ -84,8 +84,8 @@ class WidePath:
             exact.move_to(self._coef)
         return exact
 
-    def _solve(self, alphas: np.ndarray) -> list[Point]:
-        """On the working set alone."""
+    def _solve(self, alphas: np.ndarray, spent: int) -> list[Point]:
+        """On the working set alone. The first α has used up `spent` iterations."""
         n, m, net = self._columns.n, self._kept.size, self._net
         if not m:
             return [Point(self._coef, self.yy / 2, self.yy / 2, 0)] * alphas.size
@@ -93,13 +93,14 @@ class WidePath:
         # With a ridge term the support can far outnumber the rows, and then n × n systems are the cheaper.
         if self._is_strongly_convex and (np.count_nonzero(self._coef) > 2 * n or m > 6 * n + 1000):
             for alpha in alphas[alphas > 0].tolist():
-                point = dual_newton(self._Z[:m], self._columns.z, self._coef, net, alpha, net.factors[self._kept])
+                left = net._replace(max_iter=net.max_iter - spent * (not points))
+                point = dual_newton(self._Z[:m], self._columns.z, self._coef, left, alpha, net.factors[self._kept])
                 if point.objective - point.bound > net.allowed_gap(point.objective, self.yy) and m <= _MOST_COLUMNS:
                     break  # the ridge term is too weak for the dual's digits
                 points.append(point)
                 self._coef, self._exact = point.coef, None
         if len(points) < alphas.size:
-            points += self._exact_net().points(alphas[len(points) :])
+            points += self._exact_net().points(alphas[len(points) :], spent * (not points))
         self._coef = points[-1].coef
         return points
 
@@ -127,22 +128,24 @@ class WidePath:
         self._admit(self._excess(likely[None], np.array([alpha * 0.95]))[0])
 
     def points(self, alphas: np.ndarray) -> Iterator[Point]:
-        done = 0
+        done = spent = 0  # α, and iterations on fewer columns for the next one
         while done < alphas.size:
             batch = alphas[done : done + _BATCH]
             self._admit_likely(batch[-1])
-            points = self._solve(batch)
+            points = self._solve(batch, spent)
             coefs = np.array([point.coef for point in points])
             used = np.flatnonzero(coefs.any(axis=0))
             correlations = self._columns.correlations(self._columns.z - coefs[:, used] @ self._Z[used])
             excess = self._excess(correlations, batch)
             accepted, exact = 0, self._net.allowed_gap(0.0, self.yy)
             for point, is_open in zip(points, (excess.max(axis=1) > 0).tolist(), strict=True):
-                if is_open and point.objective > exact:  # else no column could add anything
+                spent += point.iterations
+                if is_open and point.objective > exact and spent < self._net.max_iter:  # else no column can help
                     break
                 coef, accepted = np.zeros(self._columns.d), accepted + 1
                 coef[self._kept] = point.coef
-                yield Point(coef, point.objective, 0.0 if is_open else point.bound, point.iterations)
+                yield Point(coef, point.objective, 0.0 if is_open else point.bound, spent)
+                spent = 0
             self._correlations, self._solved_alphas = correlations[-3:], batch[-3:]
             if accepted < batch.size:
                 if accepted < batch.size - 1:

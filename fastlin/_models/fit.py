@@ -1,0 +1,19 @@
+"""What a solver's answer comes to, in the user's units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._problem.constraints import Constraint
+from .._problem.result import Result
+
+
+class Fit(NamedTuple):
+    coef: np.ndarray
+    intercept: float
+    result: Result
+    iterations: int
+    column_std: np.ndarray
+    binding: tuple[Constraint, ...] = ()
+    separating_columns: np.ndarray = np.zeros(0, dtype=int)
+    sign_bounds: np.ndarray = np.zeros(0, dtype=bool)  # for each bound at 0, whether it binds

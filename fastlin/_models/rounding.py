@@ -1,0 +1,80 @@
+"""What a fit does about the rounding in X: before it, to fit none, and after it, to report on X as it was given."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._design.numbers import EPSILON
+from .._design.observations import Observations
+from .._design.opening import tied_table
+from .._design.remote_observations import RemoteObservations
+from .._design.tie_search import Resistance
+from .._design.ties import Ties
+from .._problem.exact import exact_dot
+from .._problem.result import SCALE_FLOOR, direct_result, revised
+from .._solvers.reduction import Solution
+from .fit import Fit
+
+Objective = Callable[[np.ndarray, float], float]
+
+_MOST_EXCUSED = 1e-4  # of the objective: what the rounding of tied columns may add before their weight is to blame
+# Of the residuals: rounding this small moves the objective by under 1e-10. That of the intercept counts only squared.
+_UNSEEN_IN_TERMS, _UNSEEN_IN_LEVEL = 1e-10, 1e-6
+
+
+def untied(fit: Fit, ties: Ties, objective: Objective, floor: float, tol: float, is_free: bool) -> Fit:
+    """A fit of the tied columns' rules as one of the columns. Its gap stays, since that is proven for the rules."""
+    if not (tied := fit.coef[ties.columns]).any():
+        return fit
+    coef, intercept = fit.coef, -exact_dot(tied, ties.levels, -fit.intercept)
+    before, reached = fit.result.objective, objective(coef, intercept)
+    most = _MOST_EXCUSED * max(before, floor)
+    if reached > before + most and is_free:
+        coef, intercept = ties.folded(coef), fit.intercept
+        reached = objective(coef, intercept)
+    bound = fit.result.bound and max(fit.result.bound + min(reached - before, most), 0.0)
+    return fit._replace(coef=coef, intercept=intercept, result=revised(fit.result, reached, bound, floor, tol))
+
+
+def with_ties(data: Observations, resistance: Resistance, has_l1: bool = False) -> Observations:
+    """For least squares, whose `resistance` is that to the slopes of Σℓr²/2S."""
+    state = data.shards if isinstance(data, RemoteObservations) else None
+    found = tied_table(data.table, data.rows, state, data.few, data.intercept, resistance, has_l1)
+    return data if found is None else data.tied(*found)
+
+
+class SquaresObjective(NamedTuple):
+    """factor·Σℓr² + Σ l1·|w| + ½·ridge·w²"""
+
+    factor: float
+    l1: float | np.ndarray
+    ridge: float | np.ndarray
+    positive: bool = False
+
+    def at(self, data: Observations, coef: np.ndarray, intercept: float) -> float:
+        level, sizes = exact_dot(coef, data.centre, intercept, -data.y_centre), np.abs(coef)
+        return self.factor * data.sum_of_squares(coef, level) + float(sizes @ (self.l1 + self.ridge / 2 * sizes))
+
+
+def squares_fit(
+    data: Observations, solution: Solution, objective: SquaresObjective, tol: float, sweeps: int = 1, max_iter: int = 2
+) -> Fit:
+    """Solvers work about a centre and on small matrices. Where that has cost digits, X itself gives the objective."""
+    coef, intercept, reached, bound, constant, std = solution
+    floor, sizes = SCALE_FLOOR * constant, np.abs(coef)
+    near = float(sizes @ (std if data.intercept else np.abs(data.few).max(axis=0) + std))
+    doubt = EPSILON * (
+        near / _UNSEEN_IN_TERMS + (float(sizes @ np.abs(data.centre)) + abs(intercept)) / _UNSEEN_IN_LEVEL
+    )
+    if coef.any() and doubt * doubt * objective.factor * data.total_weight() > max(reached, floor):
+        measured = objective.at(data, coef, intercept)
+        reached, bound = measured, max(bound - max(reached - measured, 0.0), 0.0)
+    result = direct_result(reached, bound, constant, tol, data.accesses, sweeps >= max_iter)
+    fit = Fit(coef, intercept, result, max(sweeps, 1), std)
+    if data.untied is None:
+        return fit
+    given, ties = data.untied
+    is_free = not (np.any(objective.l1) or np.any(objective.ridge) or objective.positive)
+    return untied(fit, ties, partial(objective.at, given), floor, tol, is_free)
