@@ -1,5 +1,6 @@
 """Check a fitted model against a general solver: cvxpy with ECOS."""
 
+from contextlib import suppress
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -14,21 +15,22 @@ from ._models.min_error import MinErrorClassifier
 from ._pipeline import counted_rows, final_step
 
 with needs_extra("reference", "cvxpy"):
-    from ._reference.classifiers import check_classifier
+    from ._reference.classifiers import state_classifier
     from ._reference.conic import Report
-    from ._reference.margin import check_hard_margin, check_min_error
-    from ._reference.regressors import check_regressor
+    from ._reference.margin import state_hard_margin, state_min_error
+    from ._reference.regressors import state_regressor
+    from ._reference.ties import without_rounding
 
 __all__ = ["Report", "check"]
 
 _BYTES_PER_VALUE = 300  # of X, zeros included, in the copies that cvxpy and its solver make
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
-_CHECKS = {
-    LinearClassifier: check_classifier,
-    LinearRegressor: check_regressor,
-    HardMarginClassifier: check_hard_margin,
-    MinErrorClassifier: check_min_error,
+_STATEMENTS = {
+    LinearClassifier: state_classifier,
+    LinearRegressor: state_regressor,
+    HardMarginClassifier: state_hard_margin,
+    MinErrorClassifier: state_min_error,
 }
 
 
@@ -38,12 +40,20 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
     `model` may be a Pipeline that ends in the model.
     """
     estimator, X = final_step(model, X)
-    check_family = next((check for family, check in _CHECKS.items() if isinstance(estimator, family)), None)
-    if check_family is None or not hasattr(estimator, "result_"):
+    state = next((state for family, state in _STATEMENTS.items() if isinstance(estimator, family)), None)
+    if state is None or not hasattr(estimator, "result_"):
         raise TypeError(
             f"check needs a fastlin model that has a result_, which this {type(estimator).__name__} has not."
         )
     n = len(estimator.predict(X))  # which checks X's names and values
     kept, y, weights = counted_rows(estimator, X, y, sample_weight, n)
     require_memory(_BYTES_PER_VALUE * n * estimator.n_features_in_, "reference.check", "Fit and check a sample.")
-    return check_family(estimator, as_table(X.compute() if is_dask(X) else X).matrix()[kept], y, weights)
+    table = as_table(X.compute() if is_dask(X) else X)
+    X = table.matrix()[kept]
+    given = state(estimator, X, y, weights)
+    tied = None if isinstance(estimator, HardMarginClassifier) else without_rounding(estimator, X, table.grain)
+    report = (given if tied is None else state(*tied, y, weights)).report(estimator.result_, given.objective)
+    if tied is not None and not report.ok:  # a fit with a penalty may have taken X as it is
+        with suppress(RuntimeError):
+            return second if (second := given.report(estimator.result_, given.objective)).ok else report
+    return report

@@ -34,9 +34,9 @@ def test_requests_that_memory_cannot_hold_are_refused(monkeypatch, tmp_path):
     model, path = fastlin.Ridge(alpha=0).fit(X, y), tmp_path / "hash.fastlin"
     fastlin.save(fastlin.GF2Hash(1000, 1000), path)
     monkeypatch.setattr(memory, "_ALWAYS_FITS", 0)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=900_000))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=700_000))
     calls = {
-        "inference": lambda: fastlin.inference(model, X, y),
+        "For X of shape .* inference": lambda: fastlin.inference(model, X, y),
         "reference.check": lambda: fastlin.reference.check(model, X, y),
         "Loading": lambda: fastlin.load(path),
     }

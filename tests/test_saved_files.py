@@ -26,6 +26,7 @@ WORDS = np.arange(1, 49, dtype=np.uint64).reshape(24, 2) ** np.uint64(9)
 LIMITS = [
     fl.Ball(9),
     fl.Ellipsoid(np.eye(3) / 99),
+    fl.Ellipsoid(X.cov() / 9999, X.mean() / 999),
     fl.CoefBounds({"b": -5}),
     fl.CoefConstraint([{0: 1, "c": 1}], upper=9),
     fl.MaxShare("b", 0.6),
@@ -37,7 +38,7 @@ KINDS = {
     ),
     "HingeClassifier": lambda: fl.HingeClassifier(constraints=fl.Ball(0.5)).fit(X, LABELS),
     "HardMarginClassifier": lambda: fl.HardMarginClassifier().fit(X, CLEAN),
-    "MinErrorClassifier": lambda: fl.MinErrorClassifier(constraints=fl.Ball(2)).fit(X, LABELS),
+    "MinErrorClassifier": lambda: fl.MinErrorClassifier(constraints=fl.Ball(2), max_violation=1.5).fit(X, LABELS),
     "AdaBoostClassifier": lambda: fl.AdaBoostClassifier(n_estimators=9).fit(X.mask(X == 3), LABELS),
     "QuantileRegressor": lambda: fl.QuantileRegressor(quantile=np.float32(0.7)).fit(X, TARGETS),
     "Ridge": lambda: fl.Ridge().fit(X, TARGETS),
@@ -94,6 +95,7 @@ def test_a_loaded_model_gives_the_same_bits_and_saves_the_same_file(kind, tmp_pa
     assert answers(loaded).tobytes() == answers(model).tobytes()
     assert vars(loaded).keys() == vars(model).keys()
     assert getattr(loaded, "constraints", None) == getattr(model, "constraints", None)
+    assert getattr(loaded, "binding_constraints_", None) == getattr(model, "binding_constraints_", None)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
 
@@ -114,7 +116,7 @@ def test_a_stump_between_close_or_huge_values_survives(pair, tmp_path):
 
 
 def test_a_pool_of_fastlin_models_is_saved_with_them(tmp_path):
-    model = fl.AdaBoostClassifier(n_estimators=2, pool=[KINDS["HingeClassifier"](), KINDS["MinErrorClassifier"]()]).fit(
+    model = fl.AdaBoostClassifier(n_estimators=2, pool=[KINDS["HingeClassifier"](), KINDS["LogisticRegression"]()]).fit(
         X, LABELS
     )
     fl.save(model, tmp_path / "pool")

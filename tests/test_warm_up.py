@@ -86,7 +86,7 @@ def use_everything():
                 getattr(fitted, "predict_proba", fitted.predict)(X)
             if not is_plain:
                 model = fl.LogisticRegression(C=np.inf).fit(X, noisy > 0, weights)
-                fl.inference(model, X, noisy > 0, weights, robust=True)
+                fl.inference(model, X, noisy > 0, weights, weights="sampling")
     fl.GF2Hash(1 << 17, 64).hash_words(np.ones((2, 1 << 11), np.uint64))  # too large for the portable byte tables
     for m in (1, 300_000):
         bits = frozen(rng.random((m, 70)) < 0.5)

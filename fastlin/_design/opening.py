@@ -7,7 +7,7 @@ import numpy as np
 
 from .dense import Crew, DenseDesign
 from .remote import RemoteDesign, RemoteTable
-from .survey import Columns, check_range, survey
+from .survey import Columns, check_range, sorted_few, survey
 from .table import Table
 from .tie_search import Resistance, find_ties, may_mislead
 from .ties import Ties
@@ -26,17 +26,24 @@ def open_design(
     return design, columns
 
 
-def tied_table(
-    table: Table, rows: np.ndarray, state: Any, few: np.ndarray, intercept: bool, resistance: Resistance, has_l1: bool
-) -> tuple[Ties, Table, Any] | None:
-    """Where a fit would take rounding for a feature: the ties, and the table and the state that have them imposed."""
+def ties_of(
+    table: Table, rows: np.ndarray, state: Any, few: np.ndarray, intercept: bool, resistance: Resistance
+) -> Ties | None:
+    """Those whose rounding a fit would take for a feature."""
     n, d = rows.size or table.n, table.shape[1]
     if not may_mislead(few, table.grain, n, intercept, resistance):
         return None
+    on_parts = partial(table.on_parts, state) if isinstance(table, RemoteTable) else lambda work: [work(table, rows)]
     # Among more columns than rows, an L1 term finds real ones that are cheaper than any sum's rounding.
-    search = partial(find_ties, n=n, d=d, grain=table.grain, intercept=intercept, seeks_sums=n > d or not has_l1)
-    if isinstance(table, RemoteTable):
-        ties = search(partial(table.on_parts, state))
-        return ties and (ties, *table.tied(ties, state))
-    ties = search(lambda function: [function(table, rows)])
-    return ties and (ties, ties.imposed(table), state)
+    return find_ties(on_parts, n, d, table.grain, intercept, seeks_sums=n > d or not resistance.has_l1)
+
+
+def tied_columns(design: DenseDesign) -> np.ndarray:
+    """Of a design in memory, for a fit with no penalty."""
+    table, rows = design.table, design.rows
+    ties = ties_of(table, rows, None, sorted_few(table, rows), design.intercept, Resistance())
+    return np.arange(0) if ties is None else ties.columns
+
+
+def impose(ties: Ties, table: Table, state: Any) -> tuple[Table, Any]:
+    return table.tied(ties, state) if isinstance(table, RemoteTable) else (ties.imposed(table), state)

@@ -38,6 +38,7 @@ class Resistance(NamedTuple):
 
     l1: float = 0.0
     ridge: float = 0.0
+    has_l1: bool = False  # even if of unknown strength
 
 
 def may_mislead(few: np.ndarray, grain: Any, n: int, intercept: bool, resistance: Resistance) -> bool:
@@ -49,9 +50,7 @@ def may_mislead(few: np.ndarray, grain: Any, n: int, intercept: bool, resistance
             return False
         pull = float(rounding.max()) / n**0.5  # on the direction that only rounding makes
         is_held = _UNLUCKY * pull < resistance.l1
-        return not (
-            is_held or pull * float(np.maximum(spread, rounding)[is_coarse].max()) < _HARMLESS * resistance.ridge
-        )
+        return not (is_held or pull * float(largest[is_coarse].max()) < _HARMLESS * resistance.ridge)
 
 
 class _Rounding(NamedTuple):

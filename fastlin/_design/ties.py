@@ -45,9 +45,9 @@ class Ties(NamedTuple):
             arrays[j] = values
         return from_columns(arrays, table.grain, table.names)
 
-    def folded(self, coef: np.ndarray) -> np.ndarray:
-        """Coefficients that give the same scores and leave the tied columns out."""
-        folded = coef.copy()
-        folded[self.basis] += self.rules @ coef[self.columns]
+    def folded(self, coef: np.ndarray, intercept: float) -> tuple[np.ndarray, float]:
+        """For a model of the imposed ties, the one of the same scores that leaves the tied columns out."""
+        folded, moved = coef.copy(), self.rules @ coef[self.columns]
+        folded[self.basis] += moved
         folded[self.columns] = 0.0
-        return folded
+        return folded, intercept - float(moved @ self.centre)

@@ -15,6 +15,7 @@ from .._solvers.reduction import reduced
 from .._solvers.spectrum import Spectrum
 from .base import LinearRegressor, by_partition, fitted_table
 from .checks import check_limits, is_number, require
+from .fit import Fit
 from .large import refuse_large
 from .ridge import ridge_fit
 from .rounding import with_ties
@@ -60,17 +61,21 @@ class BayesianRidge(LinearRegressor):
             require(name, value, value is None or is_number(value, 1e-150, 1e150), "None or a finite number above 0")
         data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
         refuse_large(data.table, data.n, "the posterior", "Ridge and RidgeCV(cv=5) give its mean for any number.")
-        data = with_ties(data, Resistance())
+        if self.noise_variance is None and (total := data.total_weight()) - data.intercept < 1e-9:
+            raise ValueError(
+                f"The noise cannot be estimated from 1 sample or less, and the weights sum to {total:g}. Scale "
+                "them to count observations, or give noise_variance."
+            )
+        return self._keep(X, self._fit_posterior(with_ties(data, Resistance())))
+
+    def _fit_posterior(self, data: Observations) -> Fit:
         with serial_blas(data.d):
             spectrum = Spectrum.of(reduced(data))
             total = spectrum.problem.total
-            if self.noise_variance is None and total - data.intercept < 1e-9:
-                raise ValueError(
-                    f"The noise cannot be estimated from 1 sample or less, and the weights sum to {total:g}. Scale "
-                    "them to count observations, or give noise_variance."
-                )
-            alpha, noise = best_variances(spectrum, total - data.intercept, *given.values())
+            alpha, noise = best_variances(spectrum, total - data.intercept, self.prior_variance, self.noise_variance)
             fit = ridge_fit(spectrum.solution(alpha), data, alpha, self.tol)
+        if fit.needs_rounding and data.untied:  # the prior keeps the coefficients finite on X as it is
+            return self._fit_posterior(data.untied[0])
         self.alpha_, self.noise_variance_ = alpha, noise
         self.prior_variance_ = self.prior_variance or noise / alpha
         # The covariance in factors, since for wide X it would dwarf the data.
@@ -78,7 +83,7 @@ class BayesianRidge(LinearRegressor):
         self.feature_mean_, self.level_variance_ = spectrum.problem.x_mean, data.intercept * noise / total
         if data.untied:
             self.feature_mean_[data.untied[1].columns] += data.untied[1].levels
-        return self._keep(X, fit)
+        return fit
 
     @property
     def sigma_(self) -> np.ndarray:

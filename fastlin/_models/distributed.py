@@ -133,6 +133,8 @@ def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> Remot
     table, shards, about_y, numbers, spans, length = _open_all(X, y, sample_weight, _read_numbers)
     totals, _, _, parts = zip(*about_y, strict=True)
     few, few_y = sorted_few(table, ALL_ROWS), np.sort(np.concatenate(parts))
+    if not np.isfinite(few).all():  # a partition that is sound would blame the centre
+        table.refuse_nonfinite()
     centres = centre_of(few, intercept), float(few_y[(few_y.size - 1) // 2]) * intercept
     data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, *centres, 1, few, few_y
     known = {"total": float(sum(totals))}

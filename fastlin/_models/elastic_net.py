@@ -39,7 +39,10 @@ class ElasticNetModel(LinearRegressor):
 
     def _fit_of(self, data: Observations, solution: Solution, net: Net, alpha: float, sweeps: int = 0) -> Fit:
         objective = SquaresObjective(0.5 / data.total_weight(), *net.weights(alpha, net.factors), net.positive)
-        return squares_fit(data, solution, objective, self.tol, sweeps, net.max_iter)
+        fit = squares_fit(data, solution, objective, self.tol, sweeps, net.max_iter)
+        if fit.needs_rounding and alpha and data.untied:  # a penalty keeps the coefficients finite on X as it is
+            return self._fit_at(given := data.untied[0], open_path(given, net), net, alpha)
+        return fit
 
 
 class ElasticNet(ElasticNetModel):

@@ -17,3 +17,4 @@ class Fit(NamedTuple):
     binding: tuple[Constraint, ...] = ()
     separating_columns: np.ndarray = np.zeros(0, dtype=int)
     sign_bounds: np.ndarray = np.zeros(0, dtype=bool)  # for each bound at 0, whether it binds
+    needs_rounding: bool = False  # it rests on digits of a tied column that the tie does not give

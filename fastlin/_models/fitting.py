@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from .._design.dense import Crew, DenseDesign
-from .._design.opening import open_design, tied_table
+from .._design.opening import impose, open_design, ties_of
 from .._design.operator import Operator
 from .._design.remote import RemoteTable
 from .._design.sparse_table import compress
@@ -32,7 +32,7 @@ from .._solvers.sign_search import refuse_idle_columns, search_signs
 from .._solvers.wide import by_columns, poser, solve_wide
 from .fit import Fit
 from .large import is_large, refuse_large, sample_shares
-from .rounding import untied
+from .rounding import Objective, untied
 from .units import in_user_units
 
 
@@ -83,25 +83,28 @@ def fit_linear(task: Task, method: Method) -> Fit:
     what = "a fit with constraints" if task.constraints else "a fit" if task.strength else "a fit with no penalty"
     refuse_large(table, n if is_wide else d, what, "Use fewer columns, or a penalty alone with X in memory.")
     few = sorted_few(table, task.rows)
-    centre, resistance = (
-        centre_of(few, task.intercept and not as_given),
-        Resistance(task.l1, task.ridge * (task.unit or 1.0)),
-    )
-    if as_given or not (tied := tied_table(table, task.rows, task.state, few, task.intercept, resistance, task.l1 > 0)):
+    centre = centre_of(few, task.intercept and not as_given)
+    resistance = Resistance(task.l1, task.ridge * (task.unit or 1.0), task.l1 > 0)
+    if as_given or not (ties := ties_of(table, task.rows, task.state, few, task.intercept, resistance)):
         return _fit_tiles(task, method, centre, is_wide)
 
-    def objective(coef: np.ndarray, intercept: float) -> float:
-        design, _ = _open(task, centre)
-        theta = np.append(coef, exact_dot(coef, centre, intercept, -task.offset))[: design.p]
-        return method.loss_at(design, theta) + float(
-            task.l1 * np.abs(coef).sum() + task.ridge / 2 * np.square(coef).sum()
-        )
+    table, state = impose(ties, table, task.state)
+    tied, tied_centre = task._replace(table=table, state=state), centre_of(sorted_few(table, task.rows), task.intercept)
+    on_given, on_tied = _objective(task, method, centre), _objective(tied, method, tied_centre)
+    floor, is_free = SCALE_FLOOR * task.constant_fit[1], not (task.strength or task.constraints)
+    fit = untied(_fit_tiles(tied, method, tied_centre, is_wide), ties, on_given, on_tied, floor, method.tol, is_free)
+    # A penalty keeps the coefficients finite on X as it is.
+    return _fit_tiles(task, method, centre, is_wide) if fit.needs_rounding and task.strength else fit
 
-    ties, table, state = tied
-    tied_centre = centre_of(sorted_few(table, task.rows), task.intercept)
-    fit = _fit_tiles(task._replace(table=table, state=state), method, tied_centre, is_wide)
-    is_free = not (task.strength or task.constraints)
-    return untied(fit, ties, objective, SCALE_FLOOR * task.constant_fit[1], method.tol, is_free)
+
+def _objective(task: Task, method: Method, centre: np.ndarray) -> Objective:
+    opened = cache(lambda: _open(task, centre)[0])
+
+    def objective(coef: np.ndarray, intercept: float) -> float:
+        theta = np.append(coef, exact_dot(coef, centre, intercept, -task.offset))[: opened().p]
+        return method.loss_at(opened(), theta) + float(np.abs(coef) @ (task.l1 + task.ridge / 2 * np.abs(coef)))
+
+    return objective
 
 
 def _open(task: Task, centre: np.ndarray) -> tuple[DenseDesign, Columns]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
+from .._design.opening import tied_columns
 from .._design.operator import Operator
 from .._design.sparse_table import SparseTable, compress
 from .._design.table import Table, name_columns
@@ -28,6 +29,7 @@ from .training import Classes
 
 _HUGE_TERMS = 1e5  # in a score, whose rounding is then no longer far below 1e-9
 _SHORTFALL = 5e-10  # of a margin: half of what is promised, and the rest is for terms that are not huge
+_TELLING = 0.25  # of a margin: rounding that can move it this far may be all that makes it
 _NUDGES = np.arange(256) * 2.0**-51
 _STEEPENINGS = 40  # each at least doubles the last
 _WIDE, _MANY_COLUMNS = 2, 400  # columns for each row, and in all, from which inner products are the quicker way
@@ -112,12 +114,14 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
                 data.table, rows, alpha[order], bool(self.fit_intercept), attempt.solution.unresolved(ranges)
             )
 
-        keep_columns(self, X)
+        self._refuse_rounding(data, np.abs(progress.theta[:-1]) * (np.abs(centre) + ranges) * data.table.grain)
         coef, intercept = _feasible_plane(data, progress, centre, ranges)
+        result = progress.result()
+        keep_columns(self, X)
         self.classes_, self.coef_, self.intercept_ = data.labels, coef[None], np.array([intercept])
         self.support_, self.dual_coef_ = rows, signed_alpha[None]
         self.margin_ = 1 / math.sqrt(np.einsum("j,j", coef, coef)) if coef.any() else math.inf
-        result, self.n_iter_ = progress.result(), progress.iterations
+        self.n_iter_ = progress.iterations
         self.result_ = result if result.objective < math.inf else replace(result, gap=math.inf)
         self.feature_std_, self.binding_constraints_ = std, ()
         if self.result_.status != "optimal":
@@ -129,6 +133,16 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
             state = f"a gap of {progress.gap:.3g}" if progress.objective < math.inf else "rows on the wrong side"
             warnings.warn(f"The fit ended with {state}. {remedy}.", ConvergenceWarning, stacklevel=2)
         return self
+
+    def _refuse_rounding(self, data: Classes, moves: np.ndarray) -> None:
+        """`moves` is how far each column's rounding can move a margin."""
+        if moves.max() > _TELLING and not is_large(data.table, data.rows.size or data.table.n, has_choice=False):
+            tied = tied_columns(margin_data(self, data).design)
+            if (blamed := tied[moves[tied] > _TELLING]).size:
+                raise ValueError(
+                    f"Rounding alone separates the classes: {name_columns(blamed, data.table.names)} is constant, or a "
+                    "sum of others, but for its last digits. Drop it."
+                )
 
     def _attempts(self, data: Classes, n_threads: int) -> Iterator[_Attempt]:
         """The quickest way first, and the surest last."""

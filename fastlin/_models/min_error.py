@@ -13,11 +13,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from .._design.dense import DenseDesign
-from .._design.opening import tied_table
-from .._design.survey import sorted_few
+from .._design.opening import tied_columns
 from .._design.threads import serial_blas
-from .._design.tie_search import Resistance
 from .._problem.constraints import BINDING, Constraint, QuadricConstraint, as_constraints
 from .._problem.features import Features
 from .._problem.max_violation import MaxViolation
@@ -106,9 +103,10 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
             progress.move_to(model.coef, model.lost)
             report(progress)
 
+        result = _in_weights(progress.result(), total, was_cut_short)
         keep_columns(self, X)
         self.classes_, self.coef_, self.intercept_ = data.classes, model.coef[None], np.array([model.intercept])
-        self.result_, self.n_iter_ = _in_weights(progress.result(), total, was_cut_short), progress.iterations
+        self.result_, self.n_iter_ = result, progress.iterations
         self.feature_std_ = data.columns.std[: design.d]
         on_boundary = constraints if model.size > 1 - BINDING else ()
         self.binding_constraints_ = (*on_boundary, MaxViolation(max_violation)) if is_held else on_boundary
@@ -134,7 +132,8 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         report: Callable[[Progress], None],
     ) -> Iterator[tuple[Search, Model]]:
         """The search whose bound counts. Then, while rounding spoils its model, searches of ever fewer columns."""
-        design, ignored = data.design, _tied_columns(data.design) if constraint is None else []
+        # With no limit on w, a tied column adds nothing to the others but its rounding.
+        design, ignored = data.design, tied_columns(data.design).tolist() if constraint is None else []
         while True:
             problem = ErrorCount(data, constraint, max_violation, ignored)
             search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)
@@ -151,13 +150,6 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         # scikit-learn expects a class of tiny weight to be ignored. The exact optimum wins every such row that is free.
         tags.classifier_tags.poor_score = True
         return tags
-
-
-def _tied_columns(design: DenseDesign) -> list[int]:
-    """With no limit on w, such a column adds nothing to the others but its rounding."""
-    table, rows = design.table, design.rows
-    tied = tied_table(table, rows, None, sorted_few(table, rows), design.intercept, Resistance(), False)
-    return [] if tied is None else tied[0].columns.tolist()
 
 
 def _limit(name: str, value: Any) -> float:

@@ -97,8 +97,8 @@ def net_ties(data: Observations, nets: Sequence[Net], alphas: Any) -> Observatio
         return data
     weakest, ratios = (least or 0.0) * float(nets[0].factors.min()), [net.l1_ratio for net in nets]
     spread = float(np.abs(data.few_y[[0, -1]] - data.y_centre).max()) or np.inf
-    resistance = Resistance(weakest * min(ratios) / spread, weakest * (1 - max(ratios)))
-    return with_ties(data, resistance, least != 0 and min(ratios) > 0)
+    has_l1 = least != 0 and min(ratios) > 0
+    return with_ties(data, Resistance(weakest * min(ratios) / spread, weakest * (1 - max(ratios)), has_l1))
 
 
 def open_path(data: Observations, net: Net, known: Covariances | None = None) -> Path:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from .._design.observations import Observations
 from .._design.threads import serial_blas
 from .._design.tie_search import Resistance
+from .._problem.squares import Covariances
 from .._solvers import ridge
 from .._solvers.elastic_net import Net
 from .._solvers.large_path import LargePath
@@ -49,6 +50,17 @@ def _large_fit(data: Observations, alpha: float, tol: float) -> Fit:
     return ridge_fit(solution, data, alpha, tol, steps)
 
 
+def _fit_at(data: Observations, alpha: float, tol: float, known: Covariances | None = None) -> Fit:
+    if needs_operator(data, alpha):
+        return _large_fit(data, alpha, tol)
+    return _checked(ridge_fit(ridge.solve(data, alpha, known), data, alpha, tol), data, alpha, tol)
+
+
+def _checked(fit: Fit, data: Observations, alpha: float, tol: float) -> Fit:
+    """Where ties mislead, a penalty keeps the coefficients finite on X as it is."""
+    return _fit_at(data.untied[0], alpha, tol) if fit.needs_rounding and alpha and data.untied else fit
+
+
 class Ridge(LinearRegressor):
     """Minimises Σℓᵢrᵢ² + alpha·‖w‖². `alpha=0` is least squares, and of equally good fits gives the shortest.
 
@@ -70,10 +82,7 @@ class Ridge(LinearRegressor):
         alpha = check_alpha(self.alpha)
         data = _observe(self, X, y, sample_weight, alpha)
         with serial_blas(data.d):
-            if needs_operator(data, alpha):
-                fit = _large_fit(data, alpha, self.tol)
-            else:
-                fit = ridge_fit(ridge.solve(data, alpha), data, alpha, self.tol)
+            fit = _fit_at(data, alpha, self.tol)
         return self._keep(X, fit)
 
 
@@ -135,7 +144,8 @@ class RidgeCV(RoutesGroups, LinearRegressor):
         refuse_large(data.table, data.n, "leave-one-out", "Give a number of folds, such as cv=5.")
         with progress_bar(self.verbose, data.n, "row") as advance:
             errors, best = leave_one_out(data, alphas, advance)
-        return -errors, ridge_fit(best, data, float(alphas[errors.argmin()]), self.tol)
+        alpha = float(alphas[errors.argmin()])
+        return -errors, _checked(ridge_fit(best, data, alpha, self.tol), data, alpha, self.tol)
 
     def _by_folds(self, data: Observations, folds: Folds, alphas: np.ndarray) -> tuple[np.ndarray, Fit]:
         scores, is_large = np.zeros(alphas.size), needs_operator(data)
@@ -148,9 +158,7 @@ class RidgeCV(RoutesGroups, LinearRegressor):
         if not scores.any():  # no fold's y varies, so R² cannot choose
             require("cv", self.cv, not data.target_variance(), "folds in which y varies, or None for leave-one-out")
         alpha = float(alphas[scores.argmax()])
-        if is_large:
-            return scores, _large_fit(data, alpha, self.tol)
-        return scores, ridge_fit(ridge.solve(data, alpha, folds.known), data, alpha, self.tol)
+        return scores, _fit_at(data, alpha, self.tol, folds.known)
 
     def _large_models(self, train: Observations, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # A score is only as exact as the coefficients, which have half the digits of the gap.

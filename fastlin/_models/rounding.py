@@ -8,7 +8,7 @@ import numpy as np
 
 from .._design.numbers import EPSILON
 from .._design.observations import Observations
-from .._design.opening import tied_table
+from .._design.opening import impose, ties_of
 from .._design.remote_observations import RemoteObservations
 from .._design.tie_search import Resistance
 from .._design.ties import Ties
@@ -20,29 +20,39 @@ from .fit import Fit
 Objective = Callable[[np.ndarray, float], float]
 
 _MOST_EXCUSED = 1e-4  # of the objective: what the rounding of tied columns may add before their weight is to blame
+_MOST_CANCELLED = 10.0  # times the terms that the scores need
 # Of the residuals: rounding this small moves the objective by under 1e-10. That of the intercept counts only squared.
 _UNSEEN_IN_TERMS, _UNSEEN_IN_LEVEL = 1e-10, 1e-6
 
 
-def untied(fit: Fit, ties: Ties, objective: Objective, floor: float, tol: float, is_free: bool) -> Fit:
-    """A fit of the tied columns' rules as one of the columns. Its gap stays, since that is proven for the rules."""
+def untied(
+    fit: Fit, ties: Ties, on_given: Objective, on_tied: Objective, floor: float, tol: float, is_free: bool
+) -> Fit:
+    """A fit of the tied columns' rules as one of the columns. Its gap is the one that is proven for the rules."""
     if not (tied := fit.coef[ties.columns]).any():
         return fit
-    coef, intercept = fit.coef, -exact_dot(tied, ties.levels, -fit.intercept)
-    before, reached = fit.result.objective, objective(coef, intercept)
-    most = _MOST_EXCUSED * max(before, floor)
-    if reached > before + most and is_free:
-        coef, intercept = ties.folded(coef), fit.intercept
-        reached = objective(coef, intercept)
-    bound = fit.result.bound and max(fit.result.bound + min(reached - before, most), 0.0)
-    return fit._replace(coef=coef, intercept=intercept, result=revised(fit.result, reached, bound, floor, tol))
+    most = _MOST_EXCUSED * max(fit.result.objective, floor)
+
+    def moved_to(coef: np.ndarray, intercept: float) -> Fit:
+        reached = on_given(coef, intercept)
+        shift = reached - on_tied(coef, exact_dot(coef[ties.columns], ties.levels, intercept))
+        result = revised(fit.result, reached, fit.result.bound and fit.result.bound + min(shift, most), floor, tol)
+        is_spoiled = abs(shift) > most or result.status != fit.result.status
+        return fit._replace(coef=coef, intercept=intercept, result=result, needs_rounding=is_spoiled)
+
+    shortest = moved_to(fit.coef, -exact_dot(tied, ties.levels, -fit.intercept))
+    if is_free:  # the shortest of equal fits may rest on the small difference between large columns
+        folded = ties.folded(fit.coef, fit.intercept)
+        if shortest.needs_rounding or (np.abs(fit.coef) - _MOST_CANCELLED * np.abs(folded[0])) @ fit.column_std > 0:
+            return moved_to(*folded)
+    return shortest
 
 
-def with_ties(data: Observations, resistance: Resistance, has_l1: bool = False) -> Observations:
+def with_ties(data: Observations, resistance: Resistance) -> Observations:
     """For least squares, whose `resistance` is that to the slopes of Σℓr²/2S."""
     state = data.shards if isinstance(data, RemoteObservations) else None
-    found = tied_table(data.table, data.rows, state, data.few, data.intercept, resistance, has_l1)
-    return data if found is None else data.tied(*found)
+    ties = ties_of(data.table, data.rows, state, data.few, data.intercept, resistance)
+    return data if ties is None else data.tied(ties, *impose(ties, data.table, state))
 
 
 class SquaresObjective(NamedTuple):
@@ -77,4 +87,4 @@ def squares_fit(
         return fit
     given, ties = data.untied
     is_free = not (np.any(objective.l1) or np.any(objective.ridge) or objective.positive)
-    return untied(fit, ties, partial(objective.at, given), floor, tol, is_free)
+    return untied(fit, ties, partial(objective.at, given), partial(objective.at, data), floor, tol, is_free)

@@ -1,7 +1,7 @@
 """What a fit proves, and the record that a solver keeps on the way there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import numpy as np
@@ -51,8 +51,8 @@ def revised(result: Result, objective: float, bound: float, floor: float, tol: f
     """With another objective and bound. `floor` is the least scale of the gap."""
     gap = max(objective - bound, 0.0) / (max(objective, floor) or 1.0)
     status = "stalled" if result.status == "optimal" and gap > tol else result.status
-    result.history[-1] = result.accesses, objective, gap
-    return replace(result, objective=objective, bound=min(bound, objective), gap=gap, status=status)
+    history = np.array([*result.history[:-1].tolist(), (result.accesses, objective, gap)], _HISTORY)
+    return Result(objective, min(max(bound, 0.0), objective), gap, status, result.accesses, history)
 
 
 class Progress:

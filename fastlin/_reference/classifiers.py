@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._models.classifiers import LogisticRegression
-from .conic import Report, Unknowns, compare, constraints_of, cp, penalty
+from .conic import Statement, Unknowns, constraints_of, cp, penalty, state_convex
 
 
 def signs_and_weights(estimator: Any, positive: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -17,7 +17,7 @@ def signs_and_weights(estimator: Any, positive: np.ndarray, weights: np.ndarray)
     return np.where(positive, 1.0, -1.0), weights * np.where(positive, factors[1], factors[0])
 
 
-def check_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+def state_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Statement:
     signs, weights = signs_and_weights(estimator, y, weights)
     unknowns, total = Unknowns(X, estimator.fit_intercept), weights.sum()
     margins = cp.multiply(signs, unknowns.scores)
@@ -26,4 +26,4 @@ def check_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray)
     if np.isfinite(estimator.C):
         objective += penalty(unknowns.w, estimator.l1_ratio) / (estimator.C * total)
     rarer_share = np.bincount(signs > 0, weights).min() / total
-    return compare(estimator, unknowns, objective, constraints_of(estimator), rarer_share)
+    return state_convex(estimator, unknowns, objective, constraints_of(estimator), rarer_share)

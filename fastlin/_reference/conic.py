@@ -3,9 +3,9 @@
 import itertools
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -136,25 +136,48 @@ def solve_conic(problem: cp.Problem, model: Unknowns, constraints: tuple[Constra
     return min(found)
 
 
-def compare(
+class Statement(NamedTuple):
+    """A problem with a model put into it."""
+
+    objective: float
+    violation: float
+    typical: float  # the objective of a constant model
+    rounding: float
+    solve: Callable[[], tuple[float, str, float]]  # gives what `solve_conic` does
+
+    def report(self, result: Any, reached: float) -> Report:
+        """`reached` is the model's objective on X as it was given, which ties may have parted from this problem's."""
+        reference, solver, seconds = self.solve()
+        if reference == np.inf and self.violation <= _FEASIBILITY:
+            raise RuntimeError(f"{solver} found no feasible model, though this one is. So it is not checked.")
+        reference += reached - self.objective
+        allowed = _AGREEMENT * max(reference, 1e-6 * self.typical) + self.rounding
+        is_optimal = self.violation <= _FEASIBILITY and reached <= reference + allowed
+        is_honest = abs(result.objective - reached) <= allowed and result.bound <= reference + allowed
+        return Report(bool(is_optimal and is_honest), float(reached), float(reference), self.violation, solver, seconds)
+
+
+def state_convex(
     estimator: Any,
     unknowns: Unknowns,
     objective: cp.Expression,
     constraints: tuple[Constraint, ...],
     typical: float,
     scale: float = 1.0,
-) -> Report:
-    """Judge the estimator by `scale` times a mean over the rows. `typical` is that mean for a constant model."""
-    n, w, coef = unknowns.scores.size, unknowns.w, estimator.coef_.ravel()
-    features = features_of(estimator)
+) -> Statement:
+    """The objective is `scale` times a mean over the rows. `typical` is that mean for a constant model."""
+    n, w, coef, features = unknowns.scores.size, unknowns.w, estimator.coef_.ravel(), features_of(estimator)
     sizes = [set_size(constraint, w) for constraint in constraints if isinstance(constraint, Ball | Ellipsoid)]
     rows, limits = _inequalities(constraints, features)
     convex = [size <= 1 for size in sizes] + unknowns.below(rows, limits)
     caps = [constraint.terms(features) for constraint in constraints if isinstance(constraint, MaxShare)]
-    # Conic solvers are most accurate when each row's cost is near 1.
-    problems = (cp.Problem(cp.Minimize(n * objective), convex + piece) for piece in _pieces(caps, w, rows, limits))
-    found = [solve_conic(problem, unknowns, constraints) for problem in problems]
-    (total, solver, _), seconds = min(found), sum(seconds for _, _, seconds in found)
+
+    def solve() -> tuple[float, str, float]:
+        # Conic solvers are most accurate when each row's cost is near 1.
+        problems = (cp.Problem(cp.Minimize(n * objective), convex + piece) for piece in _pieces(caps, w, rows, limits))
+        found = [solve_conic(problem, unknowns, constraints) for problem in problems]
+        total, solver, _ = min(found)
+        return scale * total / n, solver, sum(seconds for _, _, seconds in found)
 
     intercept = float(np.ravel(estimator.intercept_)[0])
     unknowns.set(coef, intercept)
@@ -164,11 +187,8 @@ def compare(
         *(-c @ np.abs(coef) / (np.abs(c) @ np.abs(coef) or 1.0) for _, c in caps),
         unknowns.is_positive * -coef.min() / (np.abs(coef).max() or 1.0),
     ]
-    ours, reference, violation = scale * float(objective.value), scale * total / n, float(max(0.0, *excesses))
-    ok = is_confirmed(
-        estimator.result_, ours, reference, violation, scale * typical, scale * unknowns.rounding(coef, intercept)
-    )
-    return Report(ok, ours, reference, violation, solver, seconds)
+    rounding = scale * unknowns.rounding(coef, intercept)
+    return Statement(scale * float(objective.value), float(max(0.0, *excesses)), scale * typical, rounding, solve)
 
 
 def _inequalities(constraints: tuple[Constraint, ...], features: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -194,12 +214,3 @@ def _pieces(
     for pattern in itertools.product((1.0, -1.0), repeat=free.size):
         signs[free] = pattern
         yield [-c[j] * cp.abs(w[j]) <= (np.maximum(c, 0) * signs) @ w for j, c in caps]
-
-
-def is_confirmed(
-    result: Any, objective: float, reference: float, violation: float, typical: float, rounding: float = 0.0
-) -> bool:
-    allowed = _AGREEMENT * max(reference, 1e-6 * typical) + rounding
-    is_optimal = violation <= _FEASIBILITY and objective <= reference + allowed
-    is_honest = abs(result.objective - objective) <= allowed and result.bound <= reference + allowed
-    return bool(is_optimal and is_honest and np.isfinite(reference))

@@ -10,7 +10,7 @@ import numpy as np
 from .._problem.constraints import Constraint, QuadricConstraint
 from .._problem.exact import margin_shortfall
 from .classifiers import signs_and_weights
-from .conic import Report, Unknowns, constraints_of, cp, is_confirmed, set_size, solve_conic
+from .conic import Statement, Unknowns, constraints_of, cp, set_size, solve_conic
 
 MAX_ROWS = 1000  # a general solver proves about 100 noisy rows, and finds little of use past this
 _SCIP_SECONDS = 60
@@ -21,40 +21,41 @@ _BLAMELESS = 1e-7  # a row whose multiplier is less than this share of the large
 _TOUCHING = 1e-7  # a convex solver places a margin no closer than this
 
 
-def check_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+def state_hard_margin(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Statement:
     signs, _ = signs_and_weights(estimator, y, weights)
     unknowns = Unknowns(X, estimator.fit_intercept)
     margins, ours = cp.multiply(signs, unknowns.scores), float(np.sum(estimator.coef_**2) / 2)
-    # Conic solvers are most accurate when the objective is near 1.
-    problem = cp.Problem(cp.Minimize(cp.sum_squares(unknowns.w / np.sqrt(2 * ours))), [margins >= 1])
-    _, solver, seconds = solve_conic(problem, unknowns, ())
-    if margins.value is None or margins.value.min() <= 0:
-        raise RuntimeError(f"{solver} found no separating plane, so the model is not checked.")
-    reference = float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2)
+
+    def solve() -> tuple[float, str, float]:
+        # Conic solvers are most accurate when the objective is near 1.
+        problem = cp.Problem(cp.Minimize(cp.sum_squares(unknowns.w / np.sqrt(2 * ours))), [margins >= 1])
+        _, solver, seconds = solve_conic(problem, unknowns, ())
+        if margins.value is None or margins.value.min() <= 0:
+            raise RuntimeError(f"{solver} found no separating plane, so the model is not checked.")
+        return float(np.sum((unknowns.w.value / margins.value.min()) ** 2) / 2), solver, seconds
+
     # Far from the origin, float64 would add more rounding to the scores than the model may have.
-    violation = margin_shortfall(X, signs, estimator.coef_[0], estimator.intercept_[0])
-    ok = is_confirmed(estimator.result_, ours, reference, violation, 0.0)
-    return Report(ok, ours, reference, violation, solver, seconds)
+    return Statement(ours, margin_shortfall(X, signs, estimator.coef_[0], estimator.intercept_[0]), 0.0, 0.0, solve)
 
 
-def check_min_error(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+def state_min_error(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Statement:
     if len(X) > MAX_ROWS:
         raise ValueError(f"A mixed-integer solver can check at most {MAX_ROWS} rows, not {len(X)}.")
     signs, weights = signs_and_weights(estimator, y, weights)
     constraints = constraints_of(estimator)
     allowance = np.inf if estimator.max_violation is None else estimator.max_violation
-    began = time.perf_counter()
-    dropped, solver = _fewest_errors(X, signs, weights, constraints, allowance, estimator.fit_intercept)
-    seconds, reference = time.perf_counter() - began, float(weights @ dropped)
+
+    def solve() -> tuple[float, str, float]:
+        began = time.perf_counter()
+        dropped, solver = _fewest_errors(X, signs, weights, constraints, allowance, estimator.fit_intercept)
+        return float(weights @ dropped), solver, time.perf_counter() - began
 
     margins = signs * (X @ estimator.coef_[0] + estimator.intercept_[0])
     ours = float(weights @ (margins < 1 if constraints or allowance < np.inf else margins <= 0))
     excesses = [float(set_size(constraint, cp.Constant(estimator.coef_[0])).value) - 1 for constraint in constraints]
     if allowance < np.inf:
         excesses.append(float(1 - margins.min() - allowance) / max(allowance, 1.0))
-    violation = max([0.0, *excesses])
-    ok = is_confirmed(estimator.result_, ours, reference, violation, weights.min())
-    return Report(ok, ours, reference, violation, solver, seconds)
+    return Statement(ours, max([0.0, *excesses]), weights.min(), 0.0, solve)
 
 
 def _big_m(X: np.ndarray, constraints: tuple[Constraint, ...], has_intercept: bool) -> float:

@@ -7,14 +7,14 @@ import numpy as np
 from .._models.elastic_net import ElasticNetModel
 from .._models.paths import check_factors
 from .._models.quantile import QuantileRegressor
-from .conic import Report, Unknowns, compare, constraints_of, cp, features_of, penalty
+from .conic import Statement, Unknowns, constraints_of, cp, features_of, penalty, state_convex
 
 
 def _setting(estimator: Any, name: str) -> float:
     return getattr(estimator, f"{name}_") if hasattr(estimator, f"{name}_") else getattr(estimator, name)
 
 
-def check_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Report:
+def state_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) -> Statement:
     y, total = np.asarray(y, dtype=float), weights.sum()
     shares, alpha = weights / total, _setting(estimator, "alpha")
     unit = float(np.sqrt(shares @ (y - shares @ y * estimator.fit_intercept) ** 2)) or 1.0
@@ -27,7 +27,7 @@ def check_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
         terms = penalty(unknowns.w / unit, 1.0) * estimator.l1_ratio if estimator.l1_ratio else 0.0
         if estimator.l1_ratio < 1:
             terms += penalty(unknowns.w / unit, 0.0) * (1 - estimator.l1_ratio) * unit
-        return compare(
+        return state_convex(
             estimator, unknowns, loss + alpha * terms if alpha else loss, constraints, min(tau, 1 - tau), scale
         )
 
@@ -37,4 +37,4 @@ def check_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
         terms, scale = penalty(unknowns.w, _setting(estimator, "l1_ratio"), factors) / unit**2, unit**2
     else:
         terms, scale = penalty(unknowns.w / unit, 0.0) / total, 2 * total * unit**2
-    return compare(estimator, unknowns, loss + alpha * terms if alpha else loss, constraints, 0.5, scale)
+    return state_convex(estimator, unknowns, loss + alpha * terms if alpha else loss, constraints, 0.5, scale)

@@ -8,12 +8,12 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 
 import numpy as np
 
 from .._design.dense import new_state
+from .._design.long_calls import watched
 from .._design.threads import share_out
 from .._kernels.conflicts import TIE, Rows
 from .._kernels.sweep import TARGET, WEIGHT
@@ -28,7 +28,6 @@ from .working_set import of_columns, shortest, working_size
 # Work is counted in values scanned, some 15 to a nanosecond.
 _FIRST_WORK, _MOST_WORK = 1 << 21, 1 << 28
 _FIRST_SCANS = 1024  # the least work of the first annealing
-_GLANCE = 0.1  # seconds: a signal does not end a wait on every system
 _TINY = 50  # rows that the tree tries alone first
 _SEARCHERS, _CHAINS = 8, 2
 _PROVABLE_ERRORS = 250  # with more, a proof is unlikely and annealing gets most of the time
@@ -61,14 +60,8 @@ def _run_jobs(jobs: list[Job], deadline: float, n_threads: int) -> list[Find]:
 
 def _under_watch(run: Callable[[], list[Find]], deadline: float, halt: np.ndarray) -> list[Find]:
     """Run on another thread, so that this one can halt the kernels at the deadline or at Ctrl-C."""
-    with ThreadPoolExecutor(1, thread_name_prefix="fastlin-search") as pool:
-        future = pool.submit(run)
-        try:
-            while (left := deadline - time.perf_counter()) > 0 and not wait([future], min(left, _GLANCE)).done:
-                pass
-        finally:
-            halt[0] = not future.done()
-    return future.result()
+    halt[0] = False
+    return watched(run, deadline, partial(halt.fill, True))
 
 
 class Search:

@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastlin
 from fastlin import Ball, Ellipsoid, HardMarginClassifier, InfeasibleError, MinErrorClassifier, NotSeparableError
+from fastlin._design import jobs
 
 from ..helpers import noisy_classes
 from ..margin_answers import recount
@@ -151,7 +152,7 @@ def test_ctrl_c_ends_a_search_that_has_no_time_limit(shape):
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         MinErrorClassifier(time_limit=None).fit(X, y)
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("fastlin-search")]
+    assert not jobs._running
 
 
 @pytest.mark.parametrize(("kind", "n"), [(HardMarginClassifier, 100_000), (MinErrorClassifier, 110)])

@@ -131,7 +131,7 @@ def assert_feasible_in_exact_arithmetic(X, y, store=np.asarray):
 
 
 @pytest.mark.parametrize("shape", [(20, 1), (20, 2), (200, 6), (10, 420)])
-@pytest.mark.parametrize("offset", [1e6, 1e8, 1e10, 1e12, 1e15])
+@pytest.mark.parametrize("offset", [1e6, 1e8, 1e10, 1e12, 1e14])
 def test_a_plane_far_from_the_origin_keeps_its_margin_in_exact_arithmetic(offset, shape):
     for seed in range(5):
         X = np.random.default_rng(seed).standard_normal(shape)

@@ -10,7 +10,7 @@ from sklearn import linear_model, svm
 from sklearn.exceptions import ConvergenceWarning
 
 from bench import datasets
-from fastlin import Ball, CoefBounds, HingeClassifier, LogisticRegression, reference
+from fastlin import Ball, CoefBounds, HingeClassifier, Lasso, LogisticRegression, reference
 
 from ..helpers import CLASSIFIERS, awkward_columns, noisy_classes, quiet_fit, random_ellipsoid
 from ..stress.families.excluded_origin import excluded_origin_problem
@@ -195,3 +195,16 @@ def test_the_interruptible_factorisation_of_wide_data_gives_the_same_model(monke
     monkeypatch.setattr("fastlin._solvers.wide.LONG", 0)
     monkeypatch.setattr("fastlin._design.long_calls.LONG", 0)
     np.testing.assert_allclose(HingeClassifier().fit(X, y).coef_, expected, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(l1_ratio=1, C=100), HingeClassifier(l1_ratio=1, C=100), Lasso(alpha=1e-3)], ids=str
+)
+def test_max_iter_counts_every_round_of_columns(model):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((90, 900)), rng.random(90) < 0.5
+    needed = model.fit(X, y).n_iter_
+    assert (model.result_.status, len(model.result_.history)) in [("optimal", needed + 1), ("optimal", 1)]
+    assert model.set_params(max_iter=needed // 2).fit(X, y).n_iter_ == needed // 2
+    assert model.result_.status == "iteration_limit"

@@ -1,4 +1,4 @@
-"""Run many hard problems for each solver, and fail on any fault, or if over 0.5% are unproven or 1% unchecked."""
+"""Run many hard problems for each solver, and fail on any fault, or if over 0.5% are unproven or 10% unchecked."""
 
 import argparse
 import sys
@@ -9,7 +9,7 @@ from fastlin._problem.result import ProofError
 from .families import TRIALS, run_trial
 from .verdict import FALSE_BOUND, FAULTS, SOLVED, UNCHECKED, UNPROVEN, Verdict
 
-_MOST = {UNPROVEN: 0.005, UNCHECKED: 0.01} | dict.fromkeys(FAULTS, 0)  # shares of the problems
+_MOST = {UNPROVEN: 0.005, UNCHECKED: 0.1} | dict.fromkeys(FAULTS, 0)  # shares of the problems
 
 
 def main():

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlin import CoefBounds, CoefConstraint, HingeClassifier, LogisticRegression, QuantileRegressor
 
-from ..verdict import UNCHECKED, WRONG, judge
+from ..verdict import judge
 
 
 def _skewed_data(rng):
@@ -44,10 +44,7 @@ def excluded_origin_problem(kind, rng):
 
 
 def _trial(kind, rng):
-    verdict = judge(*excluded_origin_problem(kind, rng))
-    # At these scales a conic solver can call a problem infeasible although the model meets its constraints.
-    is_disowned = verdict.kind == WRONG and "reference_objective=inf, violation=0.0," in verdict.details
-    return verdict._replace(kind=UNCHECKED) if is_disowned else verdict
+    return judge(*excluded_origin_problem(kind, rng))
 
 
 TRIALS = {

@@ -1,0 +1,32 @@
+"""X with its tied columns made exact. The search for them is a fit's own, so what it finds is tested here."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from .._design.dense import ALL_ROWS
+from .._design.table import from_matrix
+from .._design.tie_search import find_ties
+from .._problem.exact import exact_dot
+
+_MOST_GRAINS = 1000
+
+
+def without_rounding(estimator: Any, X: np.ndarray, grain: Any) -> tuple[Any, np.ndarray] | None:
+    """A copy of the estimator that suits that X, and that X. None if there are no ties."""
+    table = from_matrix(X, None, grain)
+    ties = find_ties(
+        lambda function: [function(table, ALL_ROWS)], len(X), X.shape[1], grain, bool(estimator.fit_intercept)
+    )
+    if ties is None:
+        return None
+    exact = X.copy()
+    exact[:, ties.columns] = (X[:, ties.basis] - ties.centre) @ ties.rules
+    rounding = (np.abs(X) + np.abs(X).mean(axis=0)) * np.maximum(grain, np.finfo(float).eps)
+    misses = np.abs(X[:, ties.columns] - ties.levels - exact[:, ties.columns])
+    if (misses > _MOST_GRAINS * (rounding[:, ties.columns] + rounding[:, ties.basis] @ np.abs(ties.rules))).any():
+        return None
+    shifted, intercept = copy.copy(estimator), float(np.ravel(estimator.intercept_)[0])
+    shifted.intercept_ = np.array([exact_dot(estimator.coef_.ravel()[ties.columns], ties.levels, intercept)])
+    return shifted, exact
