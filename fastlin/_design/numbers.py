@@ -4,6 +4,7 @@ A vector's grain is the relative spacing of its dtype: 1.2e-7 for float32, and 0
 """
 
 from decimal import Decimal
+from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -41,10 +42,10 @@ def grain_of(dtype: Any) -> float:
     return _FLOAT_GRAINS.get(getattr(dtype, "itemsize", 8), EPSILON) if dtype.kind == "f" else 0.0
 
 
-def frame_grain(dtype: Any) -> float | None:
-    """Of a dtype of polars' or Narwhals', or None unless NumPy has one like it."""
-    name = type(dtype).__name__
-    return None if name.endswith("128") else _FRAME_GRAINS.get(name)
+@cache
+def frame_grain(kind: Any) -> float | None:
+    """Of a class of polars' dtypes, or None unless NumPy has one like it."""
+    return None if kind.__name__.endswith("128") else _FRAME_GRAINS.get(kind.__name__)
 
 
 def has_own_dtype(vector: Any) -> bool:

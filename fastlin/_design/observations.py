@@ -60,6 +60,7 @@ class Observations:
     few: np.ndarray = field(default_factory=lambda: NO_STATE)  # see `sorted_few`
     few_y: np.ndarray = field(default_factory=lambda: NO_STATE)
     untied: "tuple[Observations, Ties] | None" = None  # the rows as they were given, if the table has ties imposed
+    known: dict[str, Any] = field(init=False, default_factory=dict)  # "total" and "moments", once they are
     reads: list[int] = field(default_factory=list)  # of rows, shared with the parts
 
     @classmethod
@@ -121,7 +122,9 @@ class Observations:
         return self.y[kept] - self.y_centre, np.ones(self.n) if self.weights is None else self.weights[kept]
 
     def total_weight(self) -> float:
-        return float(self.n if self.weights is None else self.targets()[1].sum())
+        if "total" not in self.known:
+            self.known["total"] = float(self.n if self.weights is None else self.targets()[1].sum())
+        return self.known["total"]
 
     def target_variance(self) -> float:
         y, weights = self.targets()
@@ -129,6 +132,8 @@ class Observations:
 
     def moments(self) -> np.ndarray:
         """The weighted Gram matrix of [X − centre, 1, y − y_centre], from one read that also checks X."""
+        if "moments" in self.known:
+            return self.known.pop("moments")
         d, table = self.d, self.table
         require_memory(8 * _GRAM_COPIES * d**2, f"The Gram matrix of {d:,} columns", "Use fewer columns.")
         with np.errstate(invalid="ignore", over="ignore"):
@@ -145,6 +150,11 @@ class Observations:
                 moments = design.gram(design.sweep(moment_sums, design.p, 1.0), 1.0, with_targets=True)
         self.reads.append(self.n)
         return self._checked(moments)
+
+    def constant_columns(self) -> np.ndarray:
+        """Those that are at the centre in every row. The moments that tell are kept for the fit."""
+        self.known["moments"] = moments = self.moments()
+        return moments.diagonal()[: self.d] == 0
 
     def _checked(self, moments: np.ndarray) -> np.ndarray:
         self.check_spreads(np.sqrt(moments.diagonal()[: self.d] / moments[self.d, self.d]))

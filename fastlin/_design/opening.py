@@ -9,7 +9,7 @@ from .dense import Crew, DenseDesign
 from .remote import RemoteDesign, RemoteTable
 from .survey import Columns, check_range, sorted_few, survey
 from .table import Table
-from .tie_search import Resistance, find_ties, may_mislead
+from .tie_search import Constants, Resistance, find_ties, may_mislead
 from .ties import Ties
 
 
@@ -27,7 +27,13 @@ def open_design(
 
 
 def ties_of(
-    table: Table, rows: np.ndarray, state: Any, few: np.ndarray, intercept: bool, resistance: Resistance
+    table: Table,
+    rows: np.ndarray,
+    state: Any,
+    few: np.ndarray,
+    intercept: bool,
+    resistance: Resistance,
+    is_constant: Constants | None = None,
 ) -> Ties | None:
     """Those whose rounding a fit would take for a feature."""
     n, d = rows.size or table.n, table.shape[1]
@@ -35,7 +41,7 @@ def ties_of(
         return None
     on_parts = partial(table.on_parts, state) if isinstance(table, RemoteTable) else lambda work: [work(table, rows)]
     # Among more columns than rows, an L1 term finds real ones that are cheaper than any sum's rounding.
-    return find_ties(on_parts, n, d, table.grain, intercept, seeks_sums=n > d or not resistance.has_l1)
+    return find_ties(on_parts, (n, d), table.grain, intercept, n > d or not resistance.has_l1, is_constant)
 
 
 def tied_columns(design: DenseDesign) -> np.ndarray:

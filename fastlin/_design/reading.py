@@ -11,6 +11,7 @@ from .numbers import CODES, NotNumbersError, as_numbers, frame_grain, from_list,
 from .sparse_table import from_sparse
 from .table import Table, check_shape, from_columns, from_matrix, name_columns
 
+_GRAINS = {dtype: grain_of(dtype) for dtype in CODES}
 _SHORT_PANDAS, _SHORT_POLARS = 20_000, 8000  # copying fewer rows is quicker than asking the frame for each column
 
 
@@ -38,7 +39,7 @@ def as_native(name: str, value: Any) -> Any:
 
     Those two are read directly, since wrapping one takes longer than scoring a row.
     """
-    if isinstance(value, np.ndarray | list | tuple) or hasattr(value, "iloc"):
+    if isinstance(value, np.ndarray | list | tuple) or hasattr(type(value), "iloc") or sparse.issparse(value):
         return value
     if _library(value) == "polars" and hasattr(type(value), "shape"):
         return value
@@ -95,19 +96,19 @@ def first_column(X: Any) -> Any:
 
 
 def _each_column(frame: Any) -> Iterator[Any]:
-    return (column for _, column in frame.items()) if hasattr(frame, "items") else iter(frame.iter_columns())
+    return (column for _, column in frame.items()) if hasattr(type(frame), "items") else iter(frame.iter_columns())
 
 
 def _from_frame(X: Any) -> Table:
     check_shape(X.shape)
-    names, is_pandas = column_names(X), hasattr(X, "items")
+    names, is_pandas = column_names(X), hasattr(type(X), "items")
     if is_pandas and len(X) < _SHORT_PANDAS:
         if (kinds := set(dtypes := X.dtypes.tolist())) <= CODES.keys():
             if len(kinds) == 1:
                 return from_matrix(X.to_numpy(), names)
-            return from_matrix(X.to_numpy(float), names, np.array([*map(grain_of, dtypes)]))
+            return from_matrix(X.to_numpy(float), names, np.array([*map(_GRAINS.get, dtypes)]))
     elif _library(X) == "polars" and len(X) < _SHORT_POLARS:
-        grains = [*map(frame_grain, X.dtypes)]
+        grains = [*map(frame_grain, map(type, X.dtypes))]
         if None not in grains and (matrix := X.to_numpy()).dtype in CODES:
             return from_matrix(matrix, names, grains[0] if len(set(grains)) == 1 else np.array(grains))
     return from_columns(*_numeric(_each_column(X), names), names)

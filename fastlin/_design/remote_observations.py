@@ -1,7 +1,7 @@
 """A least-squares problem whose rows stay on Dask's workers. Each partition is an `Observations` of its own."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import methodcaller
 from typing import Any, Self
@@ -81,7 +81,6 @@ class RemoteObservations(Observations):
     spans: list[tuple[int, int]]
     length: int
     choice: tuple[Picked, bool] = (slice(0, 0), True)
-    known: dict[str, Any] = field(default_factory=dict)  # "total" and "moments", once they are
 
     @property
     def all_rows(self) -> int:
@@ -96,13 +95,13 @@ class RemoteObservations(Observations):
         return [_Choice(ordered[slice(*ordered.searchsorted(span))] - span[0], is_inverted) for span in self.spans]
 
     def part(self, picked: Picked) -> "RemoteObservations":
-        return replace(self, choice=(picked, False), known={})
+        return replace(self, choice=(picked, False))
 
     def without(self, picked: Picked) -> "RemoteObservations":
-        return replace(self, choice=(picked, True), known={})
+        return replace(self, choice=(picked, True))
 
     def tied(self, ties: Ties, table: Table, state: Any) -> Self:
-        return replace(super().tied(ties, table, state), shards=state, known={"total": self.total_weight()})
+        return replace(super().tied(ties, table, state), shards=state)
 
     def split_arguments(self, X: Any, groups: Any) -> tuple[Any, ...]:
         if groups is not None:

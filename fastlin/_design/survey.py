@@ -38,7 +38,8 @@ def sorted_few(table: Table, rows: np.ndarray) -> np.ndarray:
     """Each column's values in a few rows, in order."""
     if isinstance(table, SparseTable) and table.shape[1] > _MOST_CENTRED:
         return np.zeros((1, table.shape[1]))
-    few = np.sort(table.spread_rows(rows), axis=0)
+    few = np.array(table.spread_rows(rows), order="C")
+    few.sort(axis=0)
     if table.has_integers and max(-few.min(), few.max()) >= LARGEST_EXACT:
         table.refuse_rounded(np.flatnonzero(loses_digits(few) & (table.grain == 0)))
     return few

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
+from .._kernels.linear import coarsest_rounding
 from .dense import spread_positions
 from .long_calls import interruptible, product
 from .memory import require_memory
@@ -22,6 +23,8 @@ from .ties import Ties
 
 # Calls a function of a table and its rows that count on each partition of X, and lists the answers.
 OnParts = Callable[[Callable[[Table, np.ndarray], Any]], list[Any]]
+# Tells which columns are known to be at their centre in every row. It may take a read of X.
+Constants = Callable[[], np.ndarray]
 
 _FINE = 1e-14  # of a column's range: the solvers allow for rounding this small themselves
 _USUAL_MISS, _LARGEST_MISS = 1.5, 8.0  # in roundings
@@ -30,6 +33,7 @@ _HISTORY = 16.0  # grains of a column's usual size: centring keeps the rounding 
 _HARMLESS = 1e-3  # of a coefficient's usual size
 _UNLUCKY = 10.0  # standard errors
 _SPARE_ROWS, _WITNESSES, _MOST_ROUNDS = 64, 5, 12
+_SHORT_RUN = 1024  # rows
 _COPIES = 8  # of the sample
 
 
@@ -43,14 +47,9 @@ class Resistance(NamedTuple):
 
 def may_mislead(few: np.ndarray, grain: Any, n: int, intercept: bool, resistance: Resistance) -> bool:
     """Whether any column's rounding is coarse enough, and cheap enough, to be fitted. `few` is some sorted rows."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        largest = np.maximum(-few[0], few[-1])
-        rounding, spread = grain * largest, few[-1] - few[0] if intercept else largest
-        if not (is_coarse := (rounding > _FINE * spread) | ((largest == 0) & (grain > _FINE))).any():
-            return False
-        pull = float(rounding.max()) / n**0.5  # on the direction that only rounding makes
-        is_held = _UNLUCKY * pull < resistance.l1
-        return not (is_held or pull * float(largest[is_coarse].max()) < _HARMLESS * resistance.ridge)
+    rounding, size = coarsest_rounding(few, np.array(grain, ndmin=1), intercept, _FINE)
+    pull = rounding / n**0.5  # on the direction that only rounding makes
+    return size >= 0 and not (_UNLUCKY * pull < resistance.l1 or pull * size < _HARMLESS * resistance.ridge)
 
 
 class _Rounding(NamedTuple):
@@ -113,7 +112,11 @@ def _try_ties(ties: Ties, rounding: _Rounding, table: Table, rows: np.ndarray) -
         np.zeros(ties.columns.size, bool),
     )
     witnesses = []
-    for run in row_chunks(rows.size, used.size):
+    # A false tie is soon broken, so the first run is short.
+    first, *later = row_chunks(rows.size, used.size)
+    for run in (
+        [slice(0, _SHORT_RUN), slice(_SHORT_RUN, first.stop), *later] if first.stop > _SHORT_RUN else [first, *later]
+    ):
         with np.errstate(invalid="ignore", over="ignore"):
             misses, inexact = _misses(ties, rounding, table.part(rows[run], used))
         is_broken = ~(misses <= _LARGEST_MISS)
@@ -146,13 +149,18 @@ def _has_full_rank(scaled: np.ndarray, intercept: bool) -> bool:
     return not linalg.lapack.dpotrf(gram.T, overwrite_a=1)[1]
 
 
-def _is_plainly_untied(sample: np.ndarray, grain: Any, intercept: bool, seeks_sums: bool) -> bool:
+def _is_plainly_untied(
+    sample: np.ndarray, grain: Any, intercept: bool, seeks_sums: bool, is_constant: Constants
+) -> bool:
     """The common case, told quickly by giving every value the rounding of its column's largest."""
-    largest = np.maximum(sample.max(axis=0), -sample.min(axis=0))
+    low, high = sample.min(axis=0), sample.max(axis=0)
     scaled = sample - sample.mean(axis=0) * intercept
-    scaled /= largest * (2 * _HISTORY * (grain + _FINEST_GRAIN)) + 1e-150
-    is_varying = np.einsum("ij,ij->j", scaled, scaled).min() > len(sample) * _USUAL_MISS**2
-    return bool(is_varying and (not seeks_sums or _has_full_rank(scaled, intercept)))
+    scaled /= np.maximum(high, -low) * (2 * _HISTORY * (grain + _FINEST_GRAIN)) + 1e-150
+    if (is_flat := np.einsum("ij,ij->j", scaled, scaled) <= len(sample) * _USUAL_MISS**2).any():
+        if (is_flat & (low < high)).any() or (is_flat & ~is_constant()).any():
+            return False
+        scaled = scaled[:, ~is_flat]
+    return not (seeks_sums and scaled.size) or _has_full_rank(scaled, intercept)
 
 
 def _dependent_columns(sample: np.ndarray, rounding: _Rounding, varying: np.ndarray, intercept: bool) -> Ties | None:
@@ -207,19 +215,31 @@ def _suggested(sample: np.ndarray, rounding: _Rounding, intercept: bool, seeks_s
     return ties.only(is_coarse[ties.columns] | ties.rules[is_coarse[ties.basis]].any(axis=0))
 
 
-def find_ties(on_parts: OnParts, n: int, d: int, grain: Any, intercept: bool, seeks_sums: bool = True) -> Ties | None:
+def find_ties(
+    on_parts: OnParts,
+    shape: tuple[int, int],
+    grain: Any,
+    intercept: bool,
+    seeks_sums: bool = True,
+    is_constant: Constants | None = None,
+) -> Ties | None:
     """The ties that rounding has made inexact, if any. Without `seeks_sums`, only constant columns."""
+    n, d = shape
     size = min(n, 2 * d * seeks_sums + _SPARE_ROWS)
     require_memory(8.0 * _COPIES * size * d, "The search for collinear columns", "Use fewer columns.")
     sample = np.vstack(on_parts(partial(_sample, size, n)))
+    if size == n or is_constant is None:
+        is_constant = partial(np.array, (sample == sample[0] * intercept).all(axis=0) & (size == n))
     for rounds_left in reversed(range(_MOST_ROUNDS)):
         if not np.abs(sample).max() < 1e140:  # the fit will refuse it
             return None
-        with serial_blas(max(sample.shape)), np.errstate(over="ignore", invalid="ignore"):
-            if _is_plainly_untied(sample, grain, intercept, seeks_sums):
+        with serial_blas(d), np.errstate(over="ignore", invalid="ignore"):
+            if _is_plainly_untied(sample, grain, intercept, seeks_sums, is_constant):
                 return None
             rounding = _Rounding.of(sample, grain, intercept)
             ties = _suggested(sample, rounding, intercept, seeks_sums)
+            if not ties.rules.any(axis=0).all():
+                ties = ties.only(~is_constant()[ties.columns])
             if not ties.columns.size:
                 return None
             breaks, inexact, witnesses = zip(*on_parts(partial(_try_ties, ties, rounding)), strict=True)

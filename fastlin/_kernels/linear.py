@@ -69,6 +69,22 @@ def sum_survey(blocks: np.ndarray, centre: np.ndarray, out: np.ndarray) -> float
     return ratio
 
 
+@kernel
+def coarsest_rounding(few: np.ndarray, grains: np.ndarray, intercept: bool, fine: float) -> tuple[float, float]:
+    """From sorted rows: the largest rounding, and the top size of a column that rounds by over `fine` of its range.
+
+    That size is −1 where there is no such column.
+    """
+    rounding, coarsest = 0.0, -1.0
+    for j in range(few.shape[1]):
+        low, high, grain = few[0, j], few[-1, j], grains[j % grains.size]
+        size = max(-low, high)
+        rounding = max(rounding, grain * size)
+        if grain > fine or (intercept and grain * size > fine * (high - low)):
+            coarsest = max(coarsest, size)
+    return rounding, coarsest
+
+
 @tile_sweep
 def score_rows(
     work: Workspace, out: np.ndarray, start: int, count: int, last: bool, sums: np.ndarray, arguments: Any

@@ -137,8 +137,9 @@ def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> Remot
         table.refuse_nonfinite()
     centres = centre_of(few, intercept), float(few_y[(few_y.size - 1) // 2]) * intercept
     data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, *centres, 1, few, few_y
-    known = {"total": float(sum(totals))}
-    return RemoteObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length, known=known)
+    observed = RemoteObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length)
+    observed.known["total"] = float(sum(totals))
+    return observed
 
 
 def _counted(shard: Shard) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ from .._solvers.sign_search import refuse_idle_columns, search_signs
 from .._solvers.wide import by_columns, poser, solve_wide
 from .fit import Fit
 from .large import is_large, refuse_large, sample_shares
-from .rounding import Objective, untied
+from .rounding import untied
 from .units import in_user_units
 
 
@@ -84,27 +84,26 @@ def fit_linear(task: Task, method: Method) -> Fit:
     refuse_large(table, n if is_wide else d, what, "Use fewer columns, or a penalty alone with X in memory.")
     few = sorted_few(table, task.rows)
     centre = centre_of(few, task.intercept and not as_given)
-    resistance = Resistance(task.l1, task.ridge * (task.unit or 1.0), task.l1 > 0)
-    if as_given or not (ties := ties_of(table, task.rows, task.state, few, task.intercept, resistance)):
-        return _fit_tiles(task, method, centre, is_wide)
+    given = _open(task, centre)
+    resistance, reach = Resistance(task.l1, task.ridge * (task.unit or 1.0), task.l1 > 0), given[1].reach[:d]
+    ties = (
+        None if as_given else ties_of(table, task.rows, task.state, few, task.intercept, resistance, lambda: reach == 0)
+    )
+    if ties is None:
+        return _fit_tiles(task, method, *given, is_wide)
 
     table, state = impose(ties, table, task.state)
-    tied, tied_centre = task._replace(table=table, state=state), centre_of(sorted_few(table, task.rows), task.intercept)
-    on_given, on_tied = _objective(task, method, centre), _objective(tied, method, tied_centre)
+    tied = _open(task._replace(table=table, state=state), centre_of(sorted_few(table, task.rows), task.intercept))
+    on_given, on_tied = (partial(_objective, task, method, design) for design, _ in (given, tied))
     floor, is_free = SCALE_FLOOR * task.constant_fit[1], not (task.strength or task.constraints)
-    fit = untied(_fit_tiles(tied, method, tied_centre, is_wide), ties, on_given, on_tied, floor, method.tol, is_free)
+    fit = untied(_fit_tiles(task, method, *tied, is_wide), ties, on_given, on_tied, floor, method.tol, is_free)
     # A penalty keeps the coefficients finite on X as it is.
-    return _fit_tiles(task, method, centre, is_wide) if fit.needs_rounding and task.strength else fit
+    return _fit_tiles(task, method, *given, is_wide) if fit.needs_rounding and task.strength else fit
 
 
-def _objective(task: Task, method: Method, centre: np.ndarray) -> Objective:
-    opened = cache(lambda: _open(task, centre)[0])
-
-    def objective(coef: np.ndarray, intercept: float) -> float:
-        theta = np.append(coef, exact_dot(coef, centre, intercept, -task.offset))[: opened().p]
-        return method.loss_at(opened(), theta) + float(np.abs(coef) @ (task.l1 + task.ridge / 2 * np.abs(coef)))
-
-    return objective
+def _objective(task: Task, method: Method, design: DenseDesign, coef: np.ndarray, intercept: float) -> float:
+    theta = np.append(coef, exact_dot(coef, design.centre, intercept, -task.offset))[: design.p]
+    return method.loss_at(design, theta) + float(np.abs(coef) @ (task.l1 + task.ridge / 2 * np.abs(coef)))
 
 
 def _open(task: Task, centre: np.ndarray) -> tuple[DenseDesign, Columns]:
@@ -112,9 +111,8 @@ def _open(task: Task, centre: np.ndarray) -> tuple[DenseDesign, Columns]:
     return open_design(task.table, task.rows, task.state, crew, task.class_factors, centre)
 
 
-def _fit_tiles(task: Task, method: Method, centre: np.ndarray, is_wide: bool) -> Fit:
-    table, d, solve, loss_at = task.table, centre.size, method.run, method.loss_at
-    design, columns = _open(task, centre)
+def _fit_tiles(task: Task, method: Method, design: DenseDesign, columns: Columns, is_wide: bool) -> Fit:
+    table, d, solve, loss_at = design.table, design.d, method.run, method.loss_at
     features = Features(table.names, columns.std[:d])
     polyhedron = intersection(task.constraints, features)
     caps = [constraint for constraint in task.constraints if isinstance(constraint, MaxShare)]

@@ -92,13 +92,17 @@ def check_net(l1_ratio: Any, penalty_factor: Any, positive: Any, max_iter: int, 
 
 def net_ties(data: Observations, nets: Sequence[Net], alphas: Any) -> Observations:
     """`alphas` is one value, several, or a count of values that are yet to be chosen."""
-    least = None if isinstance(alphas, Integral) else float(check_numbers("alphas", alphas).min())
+    least = alphas if isinstance(alphas, float) else None if isinstance(alphas, Integral) else _least(alphas)
     if is_large(data.table, data.n, has_choice=least != 0):
         return data
     weakest, ratios = (least or 0.0) * float(nets[0].factors.min()), [net.l1_ratio for net in nets]
-    spread = float(np.abs(data.few_y[[0, -1]] - data.y_centre).max()) or np.inf
+    spread = max(data.few_y.item(-1) - data.y_centre, data.y_centre - data.few_y.item(0)) or np.inf
     has_l1 = least != 0 and min(ratios) > 0
     return with_ties(data, Resistance(weakest * min(ratios) / spread, weakest * (1 - max(ratios)), has_l1))
+
+
+def _least(alphas: Any) -> float:
+    return float(check_numbers("alphas", alphas).min())
 
 
 def open_path(data: Observations, net: Net, known: Covariances | None = None) -> Path:

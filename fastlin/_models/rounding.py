@@ -51,7 +51,8 @@ def untied(
 def with_ties(data: Observations, resistance: Resistance) -> Observations:
     """For least squares, whose `resistance` is that to the slopes of Σℓr²/2S."""
     state = data.shards if isinstance(data, RemoteObservations) else None
-    ties = ties_of(data.table, data.rows, state, data.few, data.intercept, resistance)
+    is_constant = data.constant_columns if data.n > data.d else None
+    ties = ties_of(data.table, data.rows, state, data.few, data.intercept, resistance, is_constant)
     return data if ties is None else data.tied(ties, *impose(ties, data.table, state))
 
 
@@ -74,11 +75,11 @@ def squares_fit(
     """Solvers work about a centre and on small matrices. Where that has cost digits, X itself gives the objective."""
     coef, intercept, reached, bound, constant, std = solution
     floor, sizes = SCALE_FLOOR * constant, np.abs(coef)
-    near = float(sizes @ (std if data.intercept else np.abs(data.few).max(axis=0) + std))
-    doubt = EPSILON * (
-        near / _UNSEEN_IN_TERMS + (float(sizes @ np.abs(data.centre)) + abs(intercept)) / _UNSEEN_IN_LEVEL
+    near = sizes.dot(std if data.intercept else np.abs(data.few).max(axis=0) + std)
+    doubt = EPSILON * float(
+        near / _UNSEEN_IN_TERMS + (sizes.dot(np.abs(data.centre)) + abs(intercept)) / _UNSEEN_IN_LEVEL
     )
-    if coef.any() and doubt * doubt * objective.factor * data.total_weight() > max(reached, floor):
+    if doubt * doubt * objective.factor * data.total_weight() > max(reached, floor) and coef.any():
         measured = objective.at(data, coef, intercept)
         reached, bound = measured, max(bound - max(reached - measured, 0.0), 0.0)
     result = direct_result(reached, bound, constant, tol, data.accesses, sweeps >= max_iter)

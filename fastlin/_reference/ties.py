@@ -16,9 +16,7 @@ _MOST_GRAINS = 1000
 def without_rounding(estimator: Any, X: np.ndarray, grain: Any) -> tuple[Any, np.ndarray] | None:
     """A copy of the estimator that suits that X, and that X. None if there are no ties."""
     table = from_matrix(X, None, grain)
-    ties = find_ties(
-        lambda function: [function(table, ALL_ROWS)], len(X), X.shape[1], grain, bool(estimator.fit_intercept)
-    )
+    ties = find_ties(lambda function: [function(table, ALL_ROWS)], table.shape, grain, bool(estimator.fit_intercept))
     if ties is None:
         return None
     exact = X.copy()

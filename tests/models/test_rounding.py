@@ -110,7 +110,7 @@ def test_a_wide_x_of_low_rank_is_not_interpolated_by_its_rounding(model):
 
 def tied_count(X):
     table = as_table(X)
-    ties = find_ties(lambda function: [function(table, ALL_ROWS)], *table.shape, table.grain, True)
+    ties = find_ties(lambda function: [function(table, ALL_ROWS)], table.shape, table.grain, True)
     return 0 if ties is None else ties.columns.size
 
 
