@@ -74,7 +74,10 @@ def _cases() -> Iterator[Case]:
         yield from (Case(model, storages[(k + at) % len(storages)], *shape) for at, shape in enumerate(_TALL))
     for k, model in enumerate([*_CLASSIFIERS, *_REGRESSORS, "QuantileRegressor(alpha=0.01, l1_ratio=0)"]):
         yield from (Case(model, storages[(k + at) % 3], *shape) for at, shape in enumerate(_WIDE))
-        yield from (Case(model.replace("0.02)", "0.002)"), "text", *shape) for shape in _TEXT)
+        yield from (
+            Case(model.replace("alpha=0.02", "alpha=0.002").replace("eps=0.02", "eps=0.2"), "text", *shape)
+            for shape in _TEXT
+        )
 
 
 def _serve(checkout: Path, pipe: Any) -> None:
