@@ -24,7 +24,7 @@ from distributed import Client
 
 import fastlin
 from cluster import local_cluster
-from fastlin._design import partitions
+from fastlin._input.dask import partitions
 
 COLUMNS = 50
 WORKER_BYTES = 600_000_000

@@ -5,14 +5,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._design.memory import require_memory
-from ._design.reading import as_table, is_dask
 from ._extras import needs_extra
+from ._input.reading import as_table, is_dask
+from ._margins.hard_margin import HardMarginClassifier
+from ._margins.min_error import MinErrorClassifier
 from ._models.base import LinearRegressor
 from ._models.classifiers import LinearClassifier
-from ._models.hard_margin import HardMarginClassifier
-from ._models.min_error import MinErrorClassifier
-from ._pipeline import counted_rows, final_step
+from ._reports.pipeline import counted_rows, final_step
+from ._runtime.memory import require_memory
 
 with needs_extra("reference", "cvxpy"):
     from ._reference.classifiers import state_classifier

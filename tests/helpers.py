@@ -9,8 +9,9 @@ import numpy as np
 from hypothesis import settings
 
 import fastlin
-from fastlin._design.dense import ALL_ROWS, Crew, DenseDesign, new_state
-from fastlin._design.reading import as_table
+from fastlin._design.tiles import Crew, TileDesign, new_state
+from fastlin._input.reading import as_table
+from fastlin._input.table import ALL_ROWS
 
 CLASSIFIERS = [fastlin.LogisticRegression, fastlin.HingeClassifier]
 
@@ -36,7 +37,7 @@ def design_of(X, fields, *, centre=None, rows=ALL_ROWS, intercept=True, threads=
     n, d = rows.size or table.n, table.shape[1]
     state = new_state(len(fields), n)
     state[:, :n] = fields
-    return DenseDesign(table, np.zeros(d) if centre is None else centre, rows, state, Crew(d + intercept, threads))
+    return TileDesign(table, np.zeros(d) if centre is None else centre, rows, state, Crew(d + intercept, threads))
 
 
 def run_python(script, *arguments, **environment):

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import fastlin
-from fastlin._design import memory
+from fastlin._runtime import memory
 
 from .helpers import noisy_targets, run_python
 

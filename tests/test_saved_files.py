@@ -14,7 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import fastlin as fl
-from fastlin._storage import _WHOLES, VERSION
+from fastlin._saving import _WHOLES, VERSION
+
+from .helpers import run_python
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -106,6 +108,20 @@ def test_files_of_every_format_version_open(kind, version):
     np.testing.assert_allclose(
         answers(fl.load(SAVED / f"v{version}" / f"{kind}.fastlin")), expected, rtol=1e-13, atol=1e-13
     )
+
+
+def test_a_pickle_from_before_the_modules_moved_opens_and_fits_again():
+    script = """
+import json, pickle, sys
+models = pickle.loads(open(sys.argv[1], "rb").read())
+from tests.test_saved_files import LABELS, X, answers
+print(json.dumps({kind: answers(model).tolist() for kind, model in models.items()}))
+assert models["HingeClassifier"].get_params() and models["HingeClassifier"].fit(X, LABELS) and repr(models["Ridge"])
+"""
+    got, expected = run_python(script, SAVED / "v1" / "all.pickle"), (SAVED / "v1" / "answers.json").read_text()
+    assert json.loads(got).keys() == KINDS.keys()
+    for kind, values in json.loads(got).items():
+        np.testing.assert_allclose(values, json.loads(expected)[kind], rtol=1e-13, atol=1e-13)
 
 
 @pytest.mark.parametrize("pair", [(0, 1e-9), (1, np.nextafter(1, 2)), (1e308, 1.7e308)])

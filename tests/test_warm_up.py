@@ -13,15 +13,15 @@ from numba.core.dispatcher import Dispatcher
 from scipy import sparse
 
 import fastlin as fl
-from fastlin import _kernels
 from fastlin._kernels.cache import KernelCache
 
 from .helpers import run_python
 
 
 def kernels():
-    for module in pkgutil.iter_modules(_kernels.__path__):
-        import_module(f"{_kernels.__name__}.{module.name}")
+    for module in pkgutil.walk_packages(fl.__path__, "fastlin."):
+        if "kernels" in module.name:
+            import_module(module.name)
     return [
         each for each in gc.get_objects() if issubclass(type(each), Dispatcher) and type(each._cache) is KernelCache
     ]

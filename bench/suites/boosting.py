@@ -10,7 +10,7 @@ from sklearn import ensemble
 
 import fastlin
 import loans
-from fastlin._design.threads import thread_count
+from fastlin._runtime.threads import thread_count
 
 from .. import datasets
 from ..case import Case

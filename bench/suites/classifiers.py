@@ -12,10 +12,11 @@ from sklearn import linear_model, svm
 from sklearn.utils.class_weight import compute_sample_weight
 
 import fastlin
-from fastlin._design.dense import ALL_ROWS, Crew, DenseDesign, new_state
-from fastlin._design.reading import as_table
-from fastlin._design.threads import thread_count
+from fastlin._design.tiles import Crew, TileDesign, new_state
+from fastlin._input.reading import as_table
+from fastlin._input.table import ALL_ROWS
 from fastlin._kernels.logistic import NO_HESSIAN, logistic_sums
+from fastlin._runtime.threads import thread_count
 
 from .. import datasets
 from ..case import Case
@@ -128,7 +129,7 @@ def one_pass(data: datasets.Data) -> Call:
     X, y = data
     state = new_state(2, len(y))
     state[0, : len(y)], state[1, : len(y)] = 2 * y - 1, 1 / len(y)
-    design = DenseDesign(as_table(X), X[0], ALL_ROWS, state, Crew(X.shape[1] + 1, thread_count(None)))
+    design = TileDesign(as_table(X), X[0], ALL_ROWS, state, Crew(X.shape[1] + 1, thread_count(None)))
     return partial(design.sweep, logistic_sums, (np.full((1, design.p), 1e-4), NO_HESSIAN))
 
 

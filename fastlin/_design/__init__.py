@@ -1,1 +1,1 @@
-"""X: the only code that knows how it is stored, runs threads and counts accesses."""
+"""Rows as solvers use them: the only code that runs passes over X and counts accesses."""

@@ -8,19 +8,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._input.sparse_table import SparseTable
+from .._input.table import ALL_ROWS, Table
+from .._input.ties import Ties
 from .._kernels.linear import moment_sums
 from .._kernels.residuals import SUMS_PER_ROW, left_out_sums, residual_sums
 from .._kernels.sweep import GRADIENT, SCALARS, TARGET, WEIGHT
-from .dense import ALL_ROWS, NO_STATE, Crew, DenseDesign, new_state
-from .long_calls import interruptible
-from .memory import require_memory
-from .operator import Operator, is_thin
+from .._runtime.long_calls import interruptible
+from .._runtime.memory import require_memory
+from .._runtime.threads import map_in_order, serial_blas
+from .compressed import Operator, is_thin
 from .scores import table_scores
-from .sparse_table import SparseTable
 from .survey import LARGEST_SPREAD, SMALLEST_SPREAD, centre_of, check_range, sorted_few
-from .table import Table
-from .threads import map_in_order, serial_blas
-from .ties import Ties
+from .tiles import NO_STATE, Crew, TileDesign, new_state
 
 _BLOCK_VALUES = 1 << 17  # of X, in a block that NumPy works on
 _LEAST_ROWS = 256  # and the fewest rows that keep BLAS busy
@@ -180,11 +180,11 @@ class Observations:
         self.reads.append(self.n)
         return sums[:, :SUMS_PER_ROW].ravel()[: len(points)]
 
-    def _design(self) -> DenseDesign:
+    def _design(self) -> TileDesign:
         state, kept = new_state(2, self.n), self.rows if self.rows.size else slice(None)
         np.subtract(self.y[kept], self.y_centre, out=state[TARGET, : self.n])
         state[WEIGHT, : self.n] = 1.0 if self.weights is None else self.weights[kept]
-        return DenseDesign(self.table, self.centre, self.rows, state, Crew(self.d + 1, self.n_threads))
+        return TileDesign(self.table, self.centre, self.rows, state, Crew(self.d + 1, self.n_threads))
 
     def moments_of(self, parts: Sequence["Observations"]) -> list[np.ndarray]:
         return [part.moments() for part in parts]
@@ -218,7 +218,7 @@ class Observations:
             block = slice(start, min(start + size, self.n))
             table = self.table if self.rows.size else self.table.span(block.start, block.stop)
             rows = self.rows[block] if self.rows.size else ALL_ROWS
-            X = DenseDesign(table, self.centre, rows, NO_STATE, Crew(self.d, 1)).centred()
+            X = TileDesign(table, self.centre, rows, NO_STATE, Crew(self.d, 1)).centred()
             return function(X, y[block], weights[block])
 
         self.reads.append(self.n)

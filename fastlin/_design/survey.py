@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._input.numbers import LARGEST_EXACT, loses_digits
+from .._input.sparse_table import SparseTable
+from .._input.table import Table, name_columns
 from .._kernels.linear import STATISTICS, sum_survey, survey_columns
-from .dense import DenseDesign
-from .numbers import LARGEST_EXACT, loses_digits
-from .sparse_table import SparseTable
-from .table import Table, name_columns
+from .tiles import TileDesign
 
 _MOST_CENTRED = 5000  # columns of a sparse X: a wider one is never loaded in tiles
 # Squares of values, times weights and curvatures, must stay within float64's range.
@@ -50,14 +50,14 @@ def centre_of(few: np.ndarray, intercept: bool) -> np.ndarray:
     return np.ascontiguousarray(few[len(few) // 2]) if intercept else np.zeros(few.shape[1])
 
 
-def typical_sizes(design: DenseDesign) -> np.ndarray:
+def typical_sizes(design: TileDesign) -> np.ndarray:
     """The usual size of an entry other than 0 in each column of A, or 0 where a few rows show none."""
     sizes = np.sort(np.abs(design.table.spread_rows(design.rows) - design.centre), axis=0)
     middle = (len(sizes) - 1 + (sizes == 0).sum(axis=0)) // 2
     return np.append(sizes[middle, np.arange(design.d)], [1.0] * design.intercept)
 
 
-def survey(design: DenseDesign, class_factors: tuple[float, float] = (1.0, 1.0)) -> Columns:
+def survey(design: TileDesign, class_factors: tuple[float, float] = (1.0, 1.0)) -> Columns:
     """Read X once, uncounted. The state's weights sum to 1 once times `class_factors`, which undo class weights."""
     blocks = design.block_sums(survey_columns, (design.p, class_factors), design.state)
     design.crew.rows_read -= design.n

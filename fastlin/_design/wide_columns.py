@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from .long_calls import interruptible
-from .memory import require_memory
+from .._runtime.long_calls import interruptible
+from .._runtime.memory import require_memory
+from .._runtime.threads import map_in_order
 from .observations import Observations
-from .threads import map_in_order
 
 _CHUNKS = 4
 _SMALL = 1 << 20  # values of X that one thread multiplies sooner than two can start

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.tasks import row_chunks
-from .._kernels.packing import pack_rows
+from .._runtime.blocks import row_chunks
 from .checks import BYTE, WORD, as_bits, as_packed, refuse_other_values, whole_number, word_count
+from .kernels.packing import pack_rows
 from .rows import describe, new_rows, run_job
 
 _UNPACKED_WORDS = 1 << 12  # at once, so that their bits stay in the cache

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.memory import aligned_zeros, require_memory
-from .._design.tasks import paged_in
-from .._kernels.buckets import SLOTS, find_rows, number_rows
+from .._runtime.blocks import paged_in
+from .._runtime.memory import aligned_zeros, require_memory
 from .bits import clean_copy
 from .checks import WORD, as_packed, require_table, whole_number
+from .kernels.buckets import SLOTS, find_rows, number_rows
 from .product import BitMatrix
 from .rows import describe, run_job
 

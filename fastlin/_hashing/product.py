@@ -5,10 +5,10 @@ import itertools
 
 import numpy as np
 
-from .._design.memory import aligned_zeros, require_memory
-from .._design.tasks import row_chunks
-from .._kernels.gf2 import count_entries, hash_rows, hash_vector, make_tables
+from .._runtime.blocks import row_chunks
+from .._runtime.memory import aligned_zeros, require_memory
 from .checks import BYTE, WORD, refuse_other_values, word_count
+from .kernels.gf2 import count_entries, hash_rows, hash_vector, make_tables
 from .rows import bit_patterns, describe, new_rows, run_job
 
 MAX_ENTRIES = 1 << 32  # of A, with both sides rounded up to whole words: 512 MiB packed

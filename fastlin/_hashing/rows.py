@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._design.memory import require_memory
-from .._design.tasks import THREAD_WORK, run_tasks
-from .._design.threads import thread_count
 from .._kernels.jit import Kernel
-from .._kernels.packing import COLUMN_RUN, Source
+from .._runtime.blocks import THREAD_WORK, run_tasks
+from .._runtime.memory import require_memory
+from .._runtime.threads import thread_count
+from .kernels.packing import COLUMN_RUN, Source
 
 _BLOCK_BYTES = 1 << 19  # what a thread claims at once
 _MOST_BLOCK_BYTES = 1 << 30  # a longer task would keep Ctrl-C waiting
@@ -24,7 +24,7 @@ def bit_patterns(dtype: np.dtype) -> tuple[int, int]:
 
 
 class Described(NamedTuple):
-    """A source, as `_kernels.packing` lays it out, and the table that it points into. Only `run_job` parts them."""
+    """A source, as `_hashing.kernels.packing` lays it out, and the table that it points into. Only `run_job` parts them."""
 
     source: Source
     table: np.ndarray

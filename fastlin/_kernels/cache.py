@@ -22,22 +22,28 @@ import llvmlite
 import numba
 
 
-def _digest_modules() -> str | None:
-    """Of this package's modules, as source or compiled, in a folder or an archive. None if they cannot be read.
+_CORE = __name__.rpartition(".")[0]
 
-    Kernels import nothing from the rest of fastlin, so these hold every constant that they use.
-    """
-    package, _, own_name = __name__.rpartition(".")
+
+def _digest_modules(package: str) -> str | None:
+    """Of a package's modules, as source or compiled, in a folder or an archive. None if they cannot be read."""
     with suppress(Exception):  # an importer need not offer its files
         suffixes = tuple(machinery.all_suffixes())
         modules = {file.name: file for file in resources.files(package).iterdir() if file.name.endswith(suffixes)}
-        if any(own_name + suffix in modules for suffix in suffixes):
+        if any("__init__" + suffix in modules for suffix in suffixes):
             contents = b"".join(name.encode() + modules[name].read_bytes() for name in sorted(modules))
             return hashlib.sha256(contents).hexdigest()
     return None
 
 
-_MODULES = _digest_modules()
+_at_import = cache(_digest_modules)
+_at_import(_CORE)
+
+
+def _packages(module: str) -> tuple[str, ...]:
+    """Those that hold every constant which its kernels use: they import only from their own and from this one."""
+    own = module.rpartition(".")[0]
+    return (_CORE,) if own == _CORE else (_CORE, own) if own.endswith(".kernels") else ()
 
 
 @cache
@@ -71,7 +77,8 @@ class KernelCache:
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
         compiler = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, bool(numba.config.BOUNDSCHECK)
-        key = repr((_MODULES, compiler, codegen.magic_tuple(), self._module, str(signature)))
+        modules = [*map(_at_import, _packages(self._module))]
+        key = repr((modules, compiler, codegen.magic_tuple(), self._module, str(signature)))
         name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
         return [folder / name for folder in _folders()]
 
@@ -89,7 +96,8 @@ class KernelCache:
 
         if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
             return
-        if _digest_modules() != _MODULES:  # after an upgrade, a running process may mix two versions
+        # After an upgrade, a running process may mix two versions.
+        if any(_digest_modules(package) != _at_import(package) for package in _packages(self._module)):
             return
         for path in self._paths(signature, compiled.codegen):
             with suppress(OSError):
@@ -102,6 +110,6 @@ class KernelCache:
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
     """Unless nothing could tell this version's code from another's, or Numba has no place for a cache."""
-    if _MODULES:
+    if (packages := _packages(function.__module__)) and all(map(_at_import, packages)):
         with suppress(AttributeError):
             dispatcher._cache = KernelCache(function, dispatcher._cache)

@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from .jit import kernel
-from .separable import (
+from .box_quadratic import (
     KINK,
     L1,
     LINEAR,
@@ -20,6 +19,7 @@ from .separable import (
     pull_on,
     refactor,
 )
+from .jit import kernel
 from .triangular import add_row
 
 EASY_SWEEPS = 20

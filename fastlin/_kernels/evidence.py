@@ -1,4 +1,4 @@
-"""The search along log α for the greatest evidence. See _solvers.evidence for the symbols."""
+"""The search along log α for the greatest evidence. See _solvers.squares.evidence for the symbols."""
 
 import math
 from typing import NamedTuple

@@ -1,6 +1,7 @@
 """The compiler settings of every kernel."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -31,6 +32,16 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
+
+
+def variant(function: Kernel, module: str, name: str, **bound: Kernel) -> Kernel:
+    """A copy under another name, with its own values of some globals.
+
+    Numba cannot cache a closure over a compiled function, but it can cache one that finds it as a global.
+    """
+    copy = FunctionType(function.__code__, function.__globals__ | bound, name)
+    copy.__module__, copy.__qualname__ = module, name
+    return copy
 
 
 def kernel(function: Kernel) -> Kernel:

@@ -1,13 +1,12 @@
 """The loop that shares work between threads: each claims the next numbered task from one counter."""
 
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from .jit import Kernel, inlined, kernel
+from .jit import Kernel, inlined, kernel, variant
 
 _CLAIMED, _DONE = range(2)  # both counters start at the first task's number
 
@@ -46,7 +45,4 @@ def task_loop(body: Kernel, runner: Kernel = _call) -> Kernel:
 
     A `runner` calls the body in its own way. It is handed the body, since a body inlined twice compiles more slowly.
     """
-    # Numba cannot cache a closure over a compiled function, but it can cache one that finds it as a global.
-    loop = FunctionType(_loop.__code__, globals() | {"_body": inlined(body), "_runner": inlined(runner)}, body.__name__)
-    loop.__qualname__ = body.__name__
-    return kernel(loop)
+    return kernel(variant(_loop, body.__module__, body.__name__, _body=inlined(body), _runner=inlined(runner)))

@@ -14,17 +14,17 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from .._design.dense import new_state
-from .._design.pairing import map_rows
-from .._design.partitions import header
-from .._design.reading import as_table, check_names, column_names, is_dask
 from .._design.scores import table_scores
-from .._design.table import Table
-from .._design.threads import thread_count
+from .._design.tiles import new_state
+from .._input.dask.pairing import map_rows
+from .._input.dask.partitions import header
+from .._input.reading import as_table, check_names, column_names, is_dask
+from .._input.table import Table
 from .._kernels.logistic import scores_to_probabilities
-from .._problem.constraints import as_constraints
-from .._problem.linear_constraints import MaxShare
-from .._problem.result import Result
+from .._penalties.constraints import as_constraints
+from .._penalties.linear_constraints import MaxShare
+from .._runtime.threads import thread_count
+from .._solvers.result import Result
 from .checks import as_labels, check_rows, numeric_target
 from .distributed import predict_beside
 from .fit import Fit

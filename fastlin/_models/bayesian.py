@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.dense import ALL_ROWS
-from .._design.memory import require_memory
 from .._design.observations import Observations
-from .._design.threads import serial_blas, thread_count
-from .._design.tie_search import Resistance
-from .._solvers.evidence import best_variances
-from .._solvers.reduction import reduced
-from .._solvers.spectrum import Spectrum
+from .._input.table import ALL_ROWS
+from .._input.tie_search import Resistance
+from .._runtime.memory import require_memory
+from .._runtime.threads import serial_blas, thread_count
+from .._solvers.squares.evidence import best_variances
+from .._solvers.squares.reduction import reduced
+from .._solvers.squares.spectrum import Spectrum
 from .base import LinearRegressor, by_partition, fitted_table
 from .checks import check_limits, is_number, require
 from .fit import Fit

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
-from .._design.dense import ALL_ROWS
-from .._design.numbers import LARGEST_EXACT, NotNumbersError, as_numbers, from_list, has_own_dtype, loses_digits
-from .._design.pairing import in_memory
-from .._design.reading import as_native, check_names, column_names, first_column, refuse_masked
+from .._input.dask.pairing import in_memory
+from .._input.numbers import LARGEST_EXACT, NotNumbersError, as_numbers, from_list, has_own_dtype, loses_digits
+from .._input.reading import as_native, check_names, column_names, first_column, refuse_masked
+from .._input.table import ALL_ROWS
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False

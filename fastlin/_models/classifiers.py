@@ -10,23 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 
-from .._design.remote import RemoteTable
-from .._design.sparse_table import SparseTable
-from .._design.table import name_columns
-from .._design.threads import thread_count
+from .._design.partitioned import PartitionedTable
+from .._input.sparse_table import SparseTable
+from .._input.table import name_columns
 from .._kernels.kink import FIELDS
-from .._problem.constraints import Constraint, QuadricConstraint, as_constraints
-from .._problem.problem import Problem
-from .._problem.result import Progress
-from .._problem.row_losses import Kink, Logistic
-from .._solvers import kink, logistic, textbook
+from .._losses.row_losses import Kink, Logistic
+from .._penalties.constraints import Constraint, QuadricConstraint, as_constraints
+from .._runtime.threads import thread_count
+from .._solvers.kinked import descent as kink
+from .._solvers.problem import Problem
+from .._solvers.result import Progress
+from .._solvers.smooth import descent as logistic
+from .._solvers.smooth import first_order as textbook
 from .base import BinaryClassifier, LinearModel, by_partition, keep_columns, probabilities, warn_unless_optimal
-from .checks import (
-    check_l1_ratio,
-    check_limits,
-    is_number,
-    require,
-)
+from .checks import check_l1_ratio, check_limits, is_number, require
 from .distributed import score_ranges
 from .fit import Fit
 from .fitting import Method, Task, fit_linear
@@ -93,7 +90,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
             few = np.einsum("ij,j", table.spread_rows(rows), self.coef_[0]) + self.intercept_[0]
             if few.min() < 0 <= few.max():
                 return
-        if isinstance(table, RemoteTable):
+        if isinstance(table, PartitionedTable):
             scores = score_ranges(table, data.state, self.coef_[0], self.intercept_[0])
         else:
             scores = self._table_scores(table)

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._design.dense import ALL_ROWS, new_state
-from .._design.lineage import Origin
-from .._design.pairing import Paired
-from .._design.partitions import Kept, header, later, run_keeping, run_round
-from .._design.reading import as_table
-from .._design.remote import RemoteTable, Shard
-from .._design.remote_observations import RemoteObservations
-from .._design.rereading import Columns, Fingerprint, by_name
+from .._design.partitioned import PartitionedTable, Shard
+from .._design.partitioned_observations import PartitionedObservations
 from .._design.scores import table_scores
 from .._design.survey import centre_of, sorted_few
-from .._design.table import check_shape
+from .._design.tiles import new_state
+from .._input.dask.lineage import Origin
+from .._input.dask.pairing import Paired
+from .._input.dask.partitions import Kept, header, later, run_keeping, run_round
+from .._input.dask.rereading import Columns, Fingerprint, by_name
+from .._input.reading import as_table
+from .._input.table import ALL_ROWS, check_shape
 from .._kernels.linear import fill_classes
 from .._kernels.sweep import TARGET, WEIGHT
-from .._problem.problem import MAX_DIMENSION
+from .._solvers.problem import MAX_DIMENSION
 from .checks import (
     NO_WEIGHTS,
     ClassWeights,
@@ -66,7 +66,7 @@ def _open(
 
 
 class _Opened(NamedTuple):
-    table: RemoteTable
+    table: PartitionedTable
     shards: list[Kept]
     about_y: list[Any]
     numbers: list[int]
@@ -89,7 +89,7 @@ def _open_all(X: Any, y: Any, sample_weight: Any, read_y: _ReadY) -> _Opened:
         raise ValueError("Every sample weight is zero: at least one must be above zero.")
     _, counts, few, about_y, grains = map(list, zip(*(summaries[k] for k in kept), strict=True))
     names = list(empty.columns) if hasattr(empty, "columns") else None
-    table = RemoteTable.of([blocks[k] for k in kept], counts, np.vstack(few), names, reduce(np.maximum, grains))
+    table = PartitionedTable.of([blocks[k] for k in kept], counts, np.vstack(few), names, reduce(np.maximum, grains))
     return _Opened(table, [shards[k] for k in kept], about_y, kept, [(ends[k], ends[k + 1]) for k in kept], ends[-1])
 
 
@@ -110,7 +110,7 @@ def _class_state(fields: int, factors: tuple[float, float], shard: Shard, first_
 
 def open_classes(
     X: Any, y: Any, sample_weight: Any, class_weight: Any, fields: int
-) -> tuple[RemoteTable, Any, np.ndarray, ClassWeights]:
+) -> tuple[PartitionedTable, Any, np.ndarray, ClassWeights]:
     """The table, its state, the two classes and their weights."""
     table, shards, about_y, *_ = _open_all(X, y, sample_weight, _read_labels)
     labels, totals = (np.concatenate(parts) for parts in zip(*about_y, strict=True))
@@ -129,7 +129,7 @@ def _read_numbers(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, A
     return (y, weights_by_row(rows, weights, y.size)), about_y
 
 
-def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> RemoteObservations:
+def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> PartitionedObservations:
     table, shards, about_y, numbers, spans, length = _open_all(X, y, sample_weight, _read_numbers)
     totals, _, _, parts = zip(*about_y, strict=True)
     few, few_y = sorted_few(table, ALL_ROWS), np.sort(np.concatenate(parts))
@@ -137,7 +137,7 @@ def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> Remot
         table.refuse_nonfinite()
     centres = centre_of(few, intercept), float(few_y[(few_y.size - 1) // 2]) * intercept
     data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, *centres, 1, few, few_y
-    observed = RemoteObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length)
+    observed = PartitionedObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length)
     observed.known["total"] = float(sum(totals))
     return observed
 
@@ -182,7 +182,7 @@ def _target_state(fields: int, offset: float, total: float, shard: Shard) -> tup
 
 def open_targets(
     X: Any, y: Any, sample_weight: Any, tau: float | None, fields: int
-) -> tuple[RemoteTable, Any, float, float, float]:
+) -> tuple[PartitionedTable, Any, float, float, float]:
     """The table, its state, the quantile τ that was taken off y (0 for None), and the mean of |t| and of t."""
     table, shards, about_y, *_ = _open_all(X, y, sample_weight, _read_numbers)
     totals, lows, highs, _ = zip(*about_y, strict=True)
@@ -197,7 +197,7 @@ def _score_range(coef: np.ndarray, intercept: float, block: Any, shard: Shard) -
     return scores.min(), scores.max()
 
 
-def score_ranges(table: RemoteTable, shards: Any, coef: np.ndarray, intercept: float) -> np.ndarray:
+def score_ranges(table: PartitionedTable, shards: Any, coef: np.ndarray, intercept: float) -> np.ndarray:
     """Each partition's least and greatest score."""
     return np.ravel(run_round(partial(_score_range, coef, intercept), table.owner, shards))
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._design.observations import Observations
-from .._design.threads import serial_blas
-from .._solvers.elastic_net import Net
-from .._solvers.reduction import Solution
+from .._runtime.threads import serial_blas
+from .._solvers.squares.elastic_net import Net
+from .._solvers.squares.reduction import Solution
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits
 from .fit import Fit

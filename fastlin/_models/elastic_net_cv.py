@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.threads import serial_blas
-from .._problem.result import Result
-from .._solvers.elastic_net import Net, TallPath
+from .._runtime.threads import serial_blas
+from .._solvers.result import Result
+from .._solvers.squares.elastic_net import Net, TallPath
 from .base import warn_unless_optimal
 from .checks import check_numbers, require
 from .elastic_net import ElasticNetModel

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._problem.constraints import Constraint
-from .._problem.result import Result
+from .._penalties.constraints import Constraint
+from .._solvers.result import Result
 
 
 class Fit(NamedTuple):

@@ -8,28 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._design.dense import Crew, DenseDesign
+from .._design.compressed import Operator
+from .._design.exact import exact_dot
 from .._design.opening import impose, open_design, ties_of
-from .._design.operator import Operator
-from .._design.remote import RemoteTable
-from .._design.sparse_table import compress
+from .._design.partitioned import PartitionedTable
 from .._design.survey import Columns, centre_of, sorted_few
-from .._design.table import Table
-from .._design.threads import serial_blas
-from .._design.tie_search import Resistance
-from .._problem.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
-from .._problem.exact import exact_dot
-from .._problem.features import Features
-from .._problem.large import LargeProblem
-from .._problem.linear_constraints import MaxShare, intersection
-from .._problem.polyhedron import Polyhedron
-from .._problem.problem import Problem
-from .._problem.regulariser import Regulariser
-from .._problem.result import SCALE_FLOOR, Progress
-from .._problem.row_losses import Kink, Loss
-from .._solvers.large import solve_large
+from .._design.tiles import Crew, TileDesign
+from .._input.sparse_table import compress
+from .._input.table import Table
+from .._input.tie_search import Resistance
+from .._losses.row_losses import Kink, Loss
+from .._penalties.constraints import Ball, Constraint, InfeasibleError, QuadricConstraint
+from .._penalties.features import Features
+from .._penalties.linear_constraints import MaxShare, intersection
+from .._penalties.penalty import Regulariser
+from .._penalties.polyhedron import Polyhedron
+from .._runtime.threads import serial_blas
+from .._solvers.fewer_columns import by_columns, poser, solve_wide
+from .._solvers.matrix_free.problem import LargeProblem
+from .._solvers.matrix_free.solve import solve_large
+from .._solvers.problem import Problem
+from .._solvers.result import SCALE_FLOOR, Progress
 from .._solvers.sign_search import refuse_idle_columns, search_signs
-from .._solvers.wide import by_columns, poser, solve_wide
 from .fit import Fit
 from .large import is_large, refuse_large, sample_shares
 from .rounding import untied
@@ -63,7 +63,7 @@ class Method(NamedTuple):
     """A loss and its solver."""
 
     solve: Callable[[Problem, float, int], Progress]
-    loss_at: Callable[[DenseDesign, np.ndarray], float]
+    loss_at: Callable[[TileDesign, np.ndarray], float]
     row_loss: Callable[[np.ndarray, np.ndarray], Loss] | None  # None keeps X as given: neither centred nor reduced
     tol: float
     max_iter: int
@@ -78,7 +78,7 @@ def fit_linear(task: Task, method: Method) -> Fit:
     as_given = method.row_loss is None
     if task.strength > 0 and not task.constraints and not as_given and is_large(table, n):
         return _fit_large(task, method)
-    can_reduce = not (as_given or isinstance(table, RemoteTable))
+    can_reduce = not (as_given or isinstance(table, PartitionedTable))
     is_wide = can_reduce and d > max(n, 64) and all(isinstance(c, Ball) for c in task.constraints)
     what = "a fit with constraints" if task.constraints else "a fit" if task.strength else "a fit with no penalty"
     refuse_large(table, n if is_wide else d, what, "Use fewer columns, or a penalty alone with X in memory.")
@@ -101,17 +101,17 @@ def fit_linear(task: Task, method: Method) -> Fit:
     return _fit_tiles(task, method, *given, is_wide) if fit.needs_rounding and task.strength else fit
 
 
-def _objective(task: Task, method: Method, design: DenseDesign, coef: np.ndarray, intercept: float) -> float:
+def _objective(task: Task, method: Method, design: TileDesign, coef: np.ndarray, intercept: float) -> float:
     theta = np.append(coef, exact_dot(coef, design.centre, intercept, -task.offset))[: design.p]
     return method.loss_at(design, theta) + float(np.abs(coef) @ (task.l1 + task.ridge / 2 * np.abs(coef)))
 
 
-def _open(task: Task, centre: np.ndarray) -> tuple[DenseDesign, Columns]:
+def _open(task: Task, centre: np.ndarray) -> tuple[TileDesign, Columns]:
     crew = Crew(centre.size + task.intercept, task.n_threads)
     return open_design(task.table, task.rows, task.state, crew, task.class_factors, centre)
 
 
-def _fit_tiles(task: Task, method: Method, design: DenseDesign, columns: Columns, is_wide: bool) -> Fit:
+def _fit_tiles(task: Task, method: Method, design: TileDesign, columns: Columns, is_wide: bool) -> Fit:
     table, d, solve, loss_at = design.table, design.d, method.run, method.loss_at
     features = Features(table.names, columns.std[:d])
     polyhedron = intersection(task.constraints, features)
@@ -147,7 +147,7 @@ def _fit_tiles(task: Task, method: Method, design: DenseDesign, columns: Columns
 
 
 def _pose(
-    task: Task, method: Method, design: DenseDesign, columns: Columns, within: Polyhedron | None = None
+    task: Task, method: Method, design: TileDesign, columns: Columns, within: Polyhedron | None = None
 ) -> Problem:
     quadrics = [c._quadric(design.d, design.p) for c in task.constraints if isinstance(c, QuadricConstraint)]
     regulariser = Regulariser(task.ridge, task.l1, quadrics, within, design.d, design.p)

@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold, check_cv
 from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, get_routing_for_object
 
-from .._design.long_calls import product
-from .._design.memory import require_memory
+from .._design.compressed import Operator
+from .._design.covariances import Covariances, mean_squared_errors
 from .._design.observations import Observations
-from .._design.operator import Operator
-from .._design.sparse_table import compress
-from .._design.threads import map_in_order
-from .._problem.squares import Covariances, mean_squared_errors
+from .._input.sparse_table import compress
+from .._runtime.long_calls import product
+from .._runtime.memory import require_memory
+from .._runtime.threads import map_in_order
 from .checks import check_groups, require
 from .large import needs_operator
 

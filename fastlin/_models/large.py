@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .._design.memory import require_memory
 from .._design.observations import Observations
-from .._design.sparse_table import SparseTable
-from .._design.table import Table
+from .._input.sparse_table import SparseTable
+from .._input.table import Table
 from .._kernels.sweep import TARGET, WEIGHT
-from .._problem.problem import MAX_DIMENSION
+from .._runtime.memory import require_memory
+from .._solvers.problem import MAX_DIMENSION
 
 MOST_GRAM_COLUMNS = 500  # of a sparse X, where a fit has the choice
 MOST_DENSE_VALUES = 1 << 28  # of a dense X that is compressed: the copy takes 12 bytes for each

@@ -10,33 +10,25 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from tqdm.auto import tqdm
 
-from .._design.dense import ALL_ROWS
-from .._design.memory import require_memory
+from .._design.covariances import Covariances
 from .._design.observations import Observations
-from .._design.reading import as_table
-from .._design.sparse_table import SparseTable
-from .._design.threads import serial_blas
-from .._design.tie_search import Resistance
 from .._design.wide_columns import WideColumns
-from .._problem.features import Features, is_labelled
-from .._problem.problem import MAX_DIMENSION
-from .._problem.result import Result, direct_result
-from .._problem.squares import Covariances
-from .._solvers import ridge
-from .._solvers.elastic_net import Net, TallPath
-from .._solvers.large_path import LargePath
-from .._solvers.reduction import Solution
-from .._solvers.wide_net import WidePath
+from .._input.reading import as_table
+from .._input.sparse_table import SparseTable
+from .._input.table import ALL_ROWS
+from .._input.tie_search import Resistance
+from .._penalties.features import Features, is_labelled
+from .._runtime.memory import require_memory
+from .._runtime.threads import serial_blas
+from .._solvers.matrix_free.path import LargePath
+from .._solvers.problem import MAX_DIMENSION
+from .._solvers.result import Result, direct_result
+from .._solvers.squares import ridge
+from .._solvers.squares.elastic_net import Net, TallPath
+from .._solvers.squares.reduction import Solution
+from .._solvers.squares.wide_net import WidePath
 from .base import warn_unless_optimal
-from .checks import (
-    check_l1_ratio,
-    check_limits,
-    check_numbers,
-    check_rows,
-    is_number,
-    numeric_target,
-    require,
-)
+from .checks import check_l1_ratio, check_limits, check_numbers, check_rows, is_number, numeric_target, require
 from .folds import is_tall
 from .large import is_large, needs_operator
 from .rounding import with_ties

@@ -7,25 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.dense import ALL_ROWS, new_state
-from .._design.reading import as_table, is_dask
-from .._design.table import Table
-from .._design.threads import thread_count
+from .._design.tiles import new_state
+from .._input.reading import as_table, is_dask
+from .._input.table import ALL_ROWS, Table
 from .._kernels.kink import FIELDS
 from .._kernels.sweep import TARGET, WEIGHT
-from .._problem.constraints import Constraint, as_constraints
-from .._problem.row_losses import Kink
-from .._solvers import kink
+from .._losses.row_losses import Kink
+from .._penalties.constraints import Constraint, as_constraints
+from .._runtime.threads import thread_count
+from .._solvers.kinked import descent as kink
 from .base import LinearRegressor
-from .checks import (
-    check_alpha,
-    check_l1_ratio,
-    check_limits,
-    check_rows,
-    is_number,
-    numeric_target,
-    require,
-)
+from .checks import check_alpha, check_l1_ratio, check_limits, check_rows, is_number, numeric_target, require
 from .distributed import open_targets
 from .fitting import Method, Task, fit_linear
 

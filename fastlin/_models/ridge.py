@@ -5,16 +5,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._design.covariances import Covariances
 from .._design.observations import Observations
-from .._design.threads import serial_blas
-from .._design.tie_search import Resistance
-from .._problem.squares import Covariances
-from .._solvers import ridge
-from .._solvers.elastic_net import Net
-from .._solvers.large_path import LargePath
-from .._solvers.leave_one_out import leave_one_out
-from .._solvers.reduction import Solution, from_covariances, reduced
-from .._solvers.spectrum import Spectrum
+from .._input.tie_search import Resistance
+from .._runtime.threads import serial_blas
+from .._solvers.matrix_free.path import LargePath
+from .._solvers.squares import ridge
+from .._solvers.squares.elastic_net import Net
+from .._solvers.squares.leave_one_out import leave_one_out
+from .._solvers.squares.reduction import Solution, from_covariances, reduced
+from .._solvers.squares.spectrum import Spectrum
 from .base import LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, require
 from .fit import Fit

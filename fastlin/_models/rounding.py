@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._design.numbers import EPSILON
+from .._design.exact import exact_dot
 from .._design.observations import Observations
 from .._design.opening import impose, ties_of
-from .._design.remote_observations import RemoteObservations
-from .._design.tie_search import Resistance
-from .._design.ties import Ties
-from .._problem.exact import exact_dot
-from .._problem.result import SCALE_FLOOR, direct_result, revised
-from .._solvers.reduction import Solution
+from .._design.partitioned_observations import PartitionedObservations
+from .._input.numbers import EPSILON
+from .._input.tie_search import Resistance
+from .._input.ties import Ties
+from .._solvers.result import SCALE_FLOOR, direct_result, revised
+from .._solvers.squares.reduction import Solution
 from .fit import Fit
 
 Objective = Callable[[np.ndarray, float], float]
@@ -50,7 +50,7 @@ def untied(
 
 def with_ties(data: Observations, resistance: Resistance) -> Observations:
     """For least squares, whose `resistance` is that to the slopes of Σℓr²/2S."""
-    state = data.shards if isinstance(data, RemoteObservations) else None
+    state = data.shards if isinstance(data, PartitionedObservations) else None
     is_constant = data.constant_columns if data.n > data.d else None
     ties = ties_of(data.table, data.rows, state, data.few, data.intercept, resistance, is_constant)
     return data if ties is None else data.tied(ties, *impose(ties, data.table, state))

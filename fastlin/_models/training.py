@@ -4,20 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._design.dense import ALL_ROWS, new_state
 from .._design.observations import Observations
-from .._design.reading import as_table, is_dask
-from .._design.table import Table
-from .._design.threads import thread_count
+from .._design.tiles import new_state
+from .._input.reading import as_table, is_dask
+from .._input.table import ALL_ROWS, Table
 from .._kernels.linear import fill_classes
-from .checks import (
-    ClassWeights,
-    check_rows,
-    encode_labels,
-    numeric_target,
-    weigh_classes,
-    weights_by_row,
-)
+from .._runtime.threads import thread_count
+from .checks import ClassWeights, check_rows, encode_labels, numeric_target, weigh_classes, weights_by_row
 from .distributed import observe_remote, open_classes
 
 

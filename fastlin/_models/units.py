@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._design.dense import DenseDesign
-from .._problem.certificate import allow_for_rounding
-from .._problem.exact import round_intercept
-from .._problem.problem import Problem
-from .._problem.result import Progress
+from .._design.exact import round_intercept
+from .._design.tiles import TileDesign
+from .._solvers.certificate import allow_for_rounding
+from .._solvers.problem import Problem
+from .._solvers.result import Progress
 
 _NEGLIGIBLE = 1e-13  # of the objective
 
@@ -21,7 +21,7 @@ def in_user_units(
     problem: Problem,
     progress: Progress,
     in_columns: Callable[[np.ndarray], np.ndarray],
-    loss_at: Callable[[DenseDesign, np.ndarray], float],
+    loss_at: Callable[[TileDesign, np.ndarray], float],
 ) -> tuple[np.ndarray, float]:
     """w and b. Far from the origin b loses digits, and `progress` is then set to the objective of what is returned."""
     regulariser = problem.regulariser

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 
-from .._problem.constraints import Ball, Constraint, Ellipsoid, as_constraints
-from .._problem.exact import exact_dot
-from .._problem.features import Features
-from .._problem.linear_constraints import MaxShare, intersection
+from .._design.exact import exact_dot
+from .._penalties.constraints import Ball, Constraint, Ellipsoid, as_constraints
+from .._penalties.features import Features
+from .._penalties.linear_constraints import MaxShare, intersection
 
 _AGREEMENT = 1e-7
 _FEASIBILITY = 1e-9

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._problem.constraints import Constraint, QuadricConstraint
-from .._problem.exact import margin_shortfall
+from .._design.exact import margin_shortfall
+from .._penalties.constraints import Constraint, QuadricConstraint
 from .classifiers import signs_and_weights
 from .conic import Statement, Unknowns, constraints_of, cp, set_size, solve_conic
 

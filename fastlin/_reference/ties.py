@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._design.dense import ALL_ROWS
-from .._design.table import from_matrix
-from .._design.tie_search import find_ties
-from .._problem.exact import exact_dot
+from .._design.exact import exact_dot
+from .._input.table import ALL_ROWS, from_matrix
+from .._input.tie_search import find_ties
 
 _MOST_GRAINS = 1000
 

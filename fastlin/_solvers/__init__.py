@@ -1,1 +1,1 @@
-"""Algorithms, in plain Python, one to a file."""
+"""Minimise a loss plus a penalty, and prove it. One algorithm to a file."""

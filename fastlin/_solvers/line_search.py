@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .._kernels.logistic import MAX_POINTS
-from .._problem.regulariser import Step
-from .._problem.result import ROUNDING
+from .._penalties.penalty import Step
+from .result import ROUNDING
 
 SHORTER = 0.4 ** np.arange(1, MAX_POINTS + 1)  # the lengths that one read of X tries
 _ARMIJO = 1e-4

@@ -4,10 +4,10 @@ from typing import Protocol
 
 import numpy as np
 
-from .._problem.certificate import Minorant, lower_bound
-from .._problem.problem import Problem
-from .._problem.regulariser import Step
-from .._problem.result import Progress
+from .._penalties.penalty import Step
+from .certificate import Minorant, lower_bound
+from .problem import Problem
+from .result import Progress
 
 
 class Descent(Protocol):

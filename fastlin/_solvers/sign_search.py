@@ -9,16 +9,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._design.dense import DenseDesign
-from .._design.long_calls import interruptible
-from .._design.table import name_columns
+from .._design.tiles import TileDesign
+from .._input.table import name_columns
 from .._kernels.linear import moment_sums
-from .._problem.constraints import InfeasibleError
-from .._problem.features import Features
-from .._problem.linear_constraints import MaxShare
-from .._problem.polyhedron import Polyhedron
-from .._problem.problem import Problem
-from .._problem.result import Progress
+from .._penalties.constraints import InfeasibleError
+from .._penalties.features import Features
+from .._penalties.linear_constraints import MaxShare
+from .._penalties.polyhedron import Polyhedron
+from .._runtime.long_calls import interruptible
+from .problem import Problem
+from .result import Progress
 
 MOST_FREE_SIGNS = 12  # up to this many the search is complete
 _FITS_PAST_THAT = 500
@@ -27,7 +27,7 @@ _COLLINEAR = 1e-11  # an eigenvalue of the correlation matrix
 Outcome = tuple[Problem, Progress]
 
 
-def refuse_idle_columns(design: DenseDesign, features: Features) -> None:
+def refuse_idle_columns(design: TileDesign, features: Features) -> None:
     """A constant or collinear column could take any weight for free, and so void a cap."""
     gram = design.gram(design.sweep(moment_sums, design.p, 1.0), 1.0)
     scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))

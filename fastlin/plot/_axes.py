@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._extras import needs_extra
-from .._pipeline import split
+from .._reports.pipeline import split
 
 with needs_extra("plot", "matplotlib"):
     from matplotlib import pyplot as plt

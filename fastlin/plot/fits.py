@@ -7,9 +7,9 @@ import numpy as np
 from sklearn import metrics
 
 from .._models.checks import check_target, match_classes
-from .._pipeline import feature_names, split, title
-from .._problem.features import Features
-from .._report import summary
+from .._penalties.features import Features
+from .._reports.pipeline import feature_names, split, title
+from .._reports.tables import summary
 from ._axes import NEGATIVE, PLAIN, POSITIVE, Axes, axes, label, legend, named
 
 _NAMED_LINES = 10

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._design.dense import ALL_ROWS
-from .._design.reading import as_native
+from .._input.reading import as_native
+from .._input.table import ALL_ROWS
 from .._models.checks import check_target, encode_labels, match_classes
-from .._problem.features import Features
+from .._penalties.features import Features
 from ._axes import NEGATIVE, POSITIVE, Axes, axes, label, legend, named, plt
 
 _GRID = 120

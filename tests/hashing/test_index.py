@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from fastlin import HashIndex, unique_rows
-from fastlin._design import tasks
 from fastlin._hashing import index as index_module
 from fastlin._hashing.product import BitMatrix
+from fastlin._runtime import blocks as tasks
 
 from ..helpers import quick
 from .plain import LAYOUTS, first_equal_rows, plain_pack, random_bits

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from bench.datasets import data_path
 from fastlin import GF2Hash, code_bits_needed, pack_bits, unpack_bits
-from fastlin._design import tasks
+from fastlin._runtime import blocks as tasks
 
 from ..helpers import quick
 from .plain import plain_codes, plain_pack, random_bits

@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 from fastlin import QuantileRegressor
 from fastlin._kernels.simd import STRIP
 from fastlin._kernels.triangular import solve_factored
-from fastlin._solvers import kink
+from fastlin._solvers.kinked import descent as kink
 
 from ..helpers import noisy_targets
 

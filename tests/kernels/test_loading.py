@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlin._design.dense import ALL_ROWS
+from fastlin._input.table import ALL_ROWS
 from fastlin._kernels.loading import DTYPES
 
 from ..helpers import design_of, quick

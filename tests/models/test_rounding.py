@@ -14,9 +14,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 
 import fastlin as fl
-from fastlin._design.dense import ALL_ROWS
-from fastlin._design.reading import as_table
-from fastlin._design.tie_search import find_ties
+from fastlin._input.reading import as_table
+from fastlin._input.table import ALL_ROWS
+from fastlin._input.tie_search import find_ties
 
 from .test_every_model import MODELS, data_for, each, scores
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastlin import CoefConstraint, HingeClassifier, LogisticRegression, QuantileRegressor, reference
-from fastlin._solvers import kink
+from fastlin._solvers.kinked import descent as kink
 
 from ..helpers import noisy_classes, noisy_targets
 

@@ -192,8 +192,8 @@ def test_a_bound_that_needs_no_last_hessian_is_true(seed, fit_intercept):
 def test_the_interruptible_factorisation_of_wide_data_gives_the_same_model(monkeypatch):
     X, y = noisy_classes(40, 200)
     expected = HingeClassifier().fit(X, y).coef_
-    monkeypatch.setattr("fastlin._solvers.wide.LONG", 0)
-    monkeypatch.setattr("fastlin._design.long_calls.LONG", 0)
+    monkeypatch.setattr("fastlin._solvers.fewer_columns.LONG", 0)
+    monkeypatch.setattr("fastlin._runtime.long_calls.LONG", 0)
     np.testing.assert_allclose(HingeClassifier().fit(X, y).coef_, expected, atol=1e-9)
 
 

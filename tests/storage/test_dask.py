@@ -16,7 +16,8 @@ from sklearn.base import clone, is_classifier
 import fastlin
 from bench.datasets import generated_classes
 from cluster import write_loans
-from fastlin._design import partitions, remote
+from fastlin._design import partitioned as remote
+from fastlin._input.dask import partitions
 
 from ..helpers import quiet_fit
 from .problems import dask_arrays, dask_frames, labels, mostly_zeros

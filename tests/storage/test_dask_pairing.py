@@ -15,9 +15,9 @@ from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold
 
 import fastlin
-from fastlin._design import rereading
-from fastlin._design.lineage import Lineage, Origin
-from fastlin._design.reading import as_table
+from fastlin._input.dask import rereading
+from fastlin._input.dask.lineage import Lineage, Origin
+from fastlin._input.reading import as_table
 
 FEATURES = ["age", "debt", "visits"]
 

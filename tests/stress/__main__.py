@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections import Counter
 
-from fastlin._problem.result import ProofError
+from fastlin._solvers.result import ProofError
 
 from .families import TRIALS, run_trial
 from .verdict import FALSE_BOUND, FAULTS, SOLVED, UNCHECKED, UNPROVEN, Verdict

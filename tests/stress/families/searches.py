@@ -6,13 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from fastlin import (
-    AdaBoostClassifier,
-    Ball,
-    HardMarginClassifier,
-    MinErrorClassifier,
-    NotSeparableError,
-)
+from fastlin import AdaBoostClassifier, Ball, HardMarginClassifier, MinErrorClassifier, NotSeparableError
 
 from ...helpers import random_ellipsoid
 from ...plain_boosting import plain_rounds, stump_finder, with_gaps

@@ -1,0 +1,1 @@
+"""Dask collections as partitions of rows. No other package imports Dask."""

@@ -1,0 +1,1 @@
+"""Losses of a row's score, which never see X."""

@@ -1,0 +1,1 @@
+"""The hard-margin and minimum-error classifiers."""

@@ -1,0 +1,1 @@
+"""The widest plane that meets given margins."""

@@ -1,0 +1,1 @@
+"""The terms and limits on w, which need no data."""

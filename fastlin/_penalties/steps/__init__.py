@@ -1,0 +1,1 @@
+"""The best step of a quadratic model, under a penalty and its constraints."""

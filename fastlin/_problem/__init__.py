@@ -1,1 +1,0 @@
-"""What solvers share: constraints, the penalty, the certificate and the result."""

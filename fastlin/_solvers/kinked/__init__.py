@@ -1,0 +1,1 @@
+"""Piecewise linear losses, on tiles of X."""

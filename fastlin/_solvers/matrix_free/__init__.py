@@ -1,0 +1,1 @@
+"""Any loss on many sparse columns, from products with X alone."""

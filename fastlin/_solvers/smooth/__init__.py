@@ -1,0 +1,1 @@
+"""Smooth losses, with a Hessian from tiles of X."""
