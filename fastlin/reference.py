@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ._extras import needs_extra
@@ -24,6 +25,7 @@ with needs_extra("reference", "cvxpy"):
 __all__ = ["Report", "check"]
 
 _BYTES_PER_VALUE = 300  # of X, zeros included, in the copies that cvxpy and its solver make
+_UNLUCKY = 100  # times the 1/n of the objective that a column of noise usually takes off it
 
 # Each takes the estimator, and the float64 X, the y and the weights of the rows that count.
 _STATEMENTS = {
@@ -37,7 +39,8 @@ _STATEMENTS = {
 def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Report:
     """Solve a fitted model's problem again, on the data that it was fitted to, and compare.
 
-    `model` may be a Pipeline that ends in the model.
+    `model` may be a Pipeline that ends in the model. Columns that are tied up to rounding count as tied exactly, unless
+    that loses more than chance explains.
     """
     estimator, X = final_step(model, X)
     state = next((state for family, state in _STATEMENTS.items() if isinstance(estimator, family)), None)
@@ -52,8 +55,16 @@ def check(model: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = No
     X = table.matrix()[kept]
     given = state(estimator, X, y, weights)
     tied = None if isinstance(estimator, HardMarginClassifier) else without_rounding(estimator, X, table.grain)
-    report = (given if tied is None else state(*tied, y, weights)).report(estimator.result_, given.objective)
-    if tied is not None and not report.ok:  # a fit with a penalty may have taken X as it is
-        with suppress(RuntimeError):
-            return second if (second := given.report(estimator.result_, given.objective)).ok else report
+    if tied is None:
+        return given.report(estimator.result_, given.objective)
+    shifted, exact = tied
+    report = state(shifted, exact, y, weights).report(estimator.result_, given.objective)
+    with suppress(RuntimeError):  # solvers often fail on nearly collinear columns
+        second = given.report(estimator.result_, given.objective)
+        chance = _UNLUCKY * np.count_nonzero((exact != X).any(axis=0)) * (weights @ weights) / weights.sum() ** 2
+        is_signal = report.reference_objective - second.reference_objective > chance * max(
+            given.typical, given.objective
+        )
+        # A fit with a penalty may have taken X as it is.
+        return second if is_signal or (second.ok and not report.ok) else report
     return report

@@ -39,9 +39,9 @@ def sorted_few(table: Table, rows: np.ndarray) -> np.ndarray:
     if isinstance(table, SparseTable) and table.shape[1] > _MOST_CENTRED:
         return np.zeros((1, table.shape[1]))
     few = np.array(table.spread_rows(rows), order="C")
-    few.sort(axis=0)
     if table.has_integers and max(-few.min(), few.max()) >= LARGEST_EXACT:
-        table.refuse_rounded(np.flatnonzero(loses_digits(few) & (table.grain == 0)))
+        table.refuse_rounded(np.flatnonzero(loses_digits(np.where(table.grain == 0, few, 0.0))))
+    few.sort(axis=0)
     return few
 
 

@@ -24,7 +24,7 @@ def bit_patterns(dtype: np.dtype) -> tuple[int, int]:
 
 
 class Described(NamedTuple):
-    """A source, as `_hashing.kernels.packing` lays it out, and the table that it points into. Only `run_job` parts them."""
+    """A source, as `kernels.packing` lays it out, and the table that it points into. Only `run_job` parts them."""
 
     source: Source
     table: np.ndarray

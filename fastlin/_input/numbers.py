@@ -110,14 +110,28 @@ def _from_objects(values: np.ndarray) -> tuple[np.ndarray, float]:
         raise NotNumbersError("integers too large for float64") from None
     large = values[np.abs(numbers) >= LARGEST_EXACT]
     is_whole = all(issubclass(kind, _WHOLE) for kind in kinds) or any(isinstance(value, _WHOLE) for value in large)
-    return numbers, 0.0 if is_whole else EPSILON
+    grains = [grain_of(np.dtype(kind)) for kind in kinds if issubclass(kind, np.floating)]
+    return numbers, 0.0 if is_whole else max([EPSILON, *grains])
 
 
 def loses_digits(whole: np.ndarray) -> np.ndarray:
-    """For columns of integers as float64 holds them: whether that rounding shows beside their usual differences."""
-    middle = np.median(whole, axis=0)
-    usual = np.median(np.abs(whole - middle), axis=0)
-    return (np.abs(middle) >= LARGEST_EXACT) & (np.spacing(np.abs(middle)) > _BLUR * usual)
+    """For columns of integers as float64 holds them: whether that rounding shows beside their usual differences.
+
+    Those are the differences between a column's large values, and between two columns such as a start and an end.
+    """
+    is_large = np.abs(whole) >= LARGEST_EXACT
+    columns = np.flatnonzero(is_large.sum(axis=0) >= min(2, len(whole)))
+    large = np.ma.array(whole[:, columns], mask=~is_large[:, columns])
+    middle = np.ma.median(large, axis=0).filled(0)
+
+    def is_blurred(values: Any, sizes: np.ndarray) -> np.ndarray:
+        usual = np.ma.median(np.abs(values - np.ma.median(values, axis=0)), axis=0).filled(np.inf)
+        return np.spacing(np.abs(sizes)) > _BLUR * usual
+
+    blurred, order = np.zeros(whole.shape[1], bool), np.argsort(middle)
+    blurred[columns] = is_blurred(large, middle)
+    blurred[columns[order[1:]]] |= is_blurred(large[:, order[1:]] - large[:, order[:-1]], middle[order[1:]])
+    return blurred
 
 
 def from_list(values: Any) -> np.ndarray:

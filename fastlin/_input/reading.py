@@ -25,7 +25,10 @@ def refuse_dask(X: Any) -> None:
 
 
 def refuse_masked(name: str, values: Any) -> None:
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+    is_rows = isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values))
+    if (is_rows or isinstance(values, np.ma.MaskedArray)) and any(
+        map(np.ma.is_masked, values if is_rows else [values])
+    ):
         raise ValueError(f"{name} has masked values. Drop those rows, or fill the values in.")
 
 
@@ -46,7 +49,9 @@ def as_native(name: str, value: Any) -> Any:
     import narwhals.stable.v2 as nw
 
     check_names(getattr(value, "column_names", ()))  # which Narwhals would refuse in its own words
-    wrapped = nw.from_native(value, pass_through=True, allow_series=True)
+    wrapped = nw.from_native(
+        _from_arrow(value) if _library(value) == "pyarrow" else value, pass_through=True, allow_series=True
+    )
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame. Collect its rows first, as with {name}.collect().")
     if hasattr(value, "columns") and not isinstance(wrapped, nw.DataFrame):
@@ -54,6 +59,18 @@ def as_native(name: str, value: Any) -> Any:
             f"{name} is a {type(value).__name__}. Convert it to a pandas or polars frame, or an Arrow table."
         )
     return wrapped
+
+
+def _from_arrow(value: Any) -> Any:
+    """An array as a column, which keeps its type, and a table without the index that pandas stored in it."""
+    import pyarrow as pa
+
+    if isinstance(value, pa.Array):
+        return pa.chunked_array([value])
+    if not isinstance(value, pa.Table):
+        return value
+    index = (value.schema.pandas_metadata or {}).get("index_columns", ())
+    return value.drop_columns([name for name in value.column_names if name in index])
 
 
 def as_table(X: Any) -> Table:

@@ -93,8 +93,8 @@ class Table(NamedTuple):
     def refuse_rounded(self, columns: np.ndarray) -> None:
         if columns.size:
             raise ValueError(
-                f"X holds integers past 2**53 in {name_columns(columns, self.names)}, whose differences float64 would "
-                "blur. Subtract an offset first, or cast them to float if that does not matter."
+                f"X holds integers past 2**53 in {name_columns(columns, self.names)}, where float64 cannot tell near "
+                "ones apart. Subtract an offset first, or cast them to float if that does not matter."
             )
 
     def refuse_nonfinite(self) -> None:

@@ -57,6 +57,7 @@ class _Rounding(NamedTuple):
     grain: np.ndarray
     centre: np.ndarray
     usual: np.ndarray  # distance between values
+    history: np.ndarray  # a size whose rounding every value may have kept
 
     @classmethod
     def of(cls, sample: np.ndarray, grain: Any, intercept: bool) -> "_Rounding":
@@ -68,8 +69,16 @@ class _Rounding(NamedTuple):
         quartiles = np.take_along_axis(ordered, np.array([(ranks >= rank).argmax(axis=0) for rank in wanted]), 0)
         below, above = np.diff(quartiles, axis=0)
         usual = np.where(below > 0, np.minimum(below, above), above)
-        is_whole = (sample == sample.round()).all(axis=0) & (usual > 0) & (np.abs(sample).max(axis=0) * grain < 1)
-        return cls(np.where(is_whole | (grain == 0), 0.0, np.maximum(grain, _FINEST_GRAIN)), centre, usual)
+        low, high = ordered[0], ordered[-1]
+        is_whole = (sample == sample.round()).all(axis=0) & (usual > 0) & (np.maximum(high, -low) * grain <= 2)
+        # Centred, or scaled to [0, 1]. Either would have moved a column's zeros.
+        is_shifted = (high > 0) & ((low < 0) | (high <= 1)) & (np.count_nonzero(sample == 0, axis=0) < 2)
+        grains = np.where(is_whole | (grain == 0), 0.0, np.maximum(grain, _FINEST_GRAIN))
+        return cls(grains, centre, usual, _HISTORY * usual * is_shifted)
+
+    def loosened(self) -> "_Rounding":
+        """For rules that are fitted to all rows alike, whose own error shows in the small ones."""
+        return self._replace(history=_HISTORY * self.usual)
 
     def only(self, columns: np.ndarray) -> "_Rounding":
         return _Rounding(*(field[columns] for field in self))
@@ -81,18 +90,26 @@ class _Rounding(NamedTuple):
         return _HISTORY * EPSILON * (np.abs(values - self.centre) + self.usual) + 1e-150
 
     def at(self, values: np.ndarray) -> np.ndarray:
-        return self.grain * (np.abs(values) + _HISTORY * self.usual) + self.of_arithmetic(values)
+        return self.grain * (np.abs(values) + self.history) + self.of_arithmetic(values)
+
+
+def _offsets(ties: Ties, values: np.ndarray) -> np.ndarray:
+    """How far each tied column is from its rule, for rows of the basis and then the tied columns."""
+    count = ties.basis.size
+    return values[:, count:] - ties.levels - (values[:, :count] - ties.centre) @ ties.rules
+
+
+def _summed(ties: Ties, errors: np.ndarray) -> np.ndarray:
+    """The errors of such rows' values as those of the offsets."""
+    count, squares = ties.basis.size, errors**2
+    return np.sqrt(squares[:, count:] + squares[:, :count] @ ties.rules**2)
 
 
 def _misses(ties: Ties, rounding: _Rounding, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For rows of the basis and then the tied columns: each tie's miss in roundings, and whether it ever is inexact."""
-    count = ties.basis.size
-    misses = np.abs(values[:, count:] - ties.levels - (values[:, :count] - ties.centre) @ ties.rules)
-    coarse, fine = (
-        np.sqrt(squares[:, count:] + squares[:, :count] @ ties.rules**2)
-        for squares in (rounding.at(values) ** 2, rounding.of_arithmetic(values) ** 2)
-    )
-    return misses / coarse, (misses > fine).any(axis=0)
+    """Each tie's offsets in roundings, and whether it ever is inexact."""
+    misses = np.abs(_offsets(ties, values))
+    is_inexact = (misses > _summed(ties, rounding.of_arithmetic(values))).any(axis=0)
+    return misses / _summed(ties, rounding.at(values)), is_inexact
 
 
 def _sample(size: int, n: int, table: Table, rows: np.ndarray) -> np.ndarray:
@@ -164,9 +181,12 @@ def _is_plainly_untied(
 
 def _dependent_columns(sample: np.ndarray, rounding: _Rounding, varying: np.ndarray, intercept: bool) -> Ties | None:
     """By a QR factorisation that takes the columns in the order of their signal, in units of their rounding."""
-    own = rounding.only(varying)
+    loose = rounding.loosened()
+    own = loose.only(varying)
     values, errors = sample[:, varying] - own.centre, own.at(sample[:, varying])
-    trust = 1 / (errors / own.at(np.abs(own.centre) + own.usual)).max(axis=1, initial=1.0)  # less for a huge row
+    usual_errors = own.at(np.median(np.abs(sample[:, varying]), axis=0) + own.usual)
+    excess = (errors / usual_errors).max(axis=1, initial=1.0)
+    trust = excess.min() / excess  # less for a huge row
     means = np.average(values, axis=0, weights=trust**2) * intercept
     units = np.sqrt(trust**2 @ errors**2 / len(values))
     scaled = (values - means) * trust[:, None] / units
@@ -189,8 +209,24 @@ def _dependent_columns(sample: np.ndarray, rounding: _Rounding, varying: np.ndar
 
     full = product(inverse, R[:, rank:])
     short = _without_chance_terms(full, R, np.linalg.norm(inverse, axis=1))
-    ties = stated(np.where(_holds(stated(short), rounding, sample), short, full))
+    ties = stated(np.where(_holds(stated(short), loose, sample), short, full))
+    ties = _sharpened(ties.only(_holds(ties, loose, sample)), rounding, sample, intercept)
     return ties.only(_holds(ties, rounding, sample))
+
+
+def _sharpened(ties: Ties, rounding: _Rounding, sample: np.ndarray, intercept: bool) -> Ties:
+    """Each rule that misses is fitted again, with every row weighted by its own rounding."""
+    used = np.append(ties.basis, ties.columns)
+    values, rules, levels = sample[:, used], ties.rules.copy(), ties.levels.copy()
+    offsets, errors = _offsets(ties, values), _summed(ties, rounding.only(used).at(values))
+    for k in np.flatnonzero(~_holds(ties, rounding, sample)).tolist():
+        terms = np.flatnonzero(rules[:, k])
+        A = np.c_[values[:, terms] - ties.centre[terms], np.full(len(values), intercept)] / errors[:, k, None]
+        sizes = np.abs(A).max(axis=0) + 1e-300
+        change = np.linalg.lstsq(A / sizes, offsets[:, k] / errors[:, k])[0] / sizes
+        rules[terms, k] += change[:-1]
+        levels[k] += change[-1]
+    return ties._replace(rules=rules, levels=levels)
 
 
 def _without_chance_terms(rules: np.ndarray, R: np.ndarray, errors: np.ndarray) -> np.ndarray:

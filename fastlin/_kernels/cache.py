@@ -21,7 +21,6 @@ from typing import Any
 import llvmlite
 import numba
 
-
 _CORE = __name__.rpartition(".")[0]
 
 

@@ -32,7 +32,7 @@ from .._solvers.result import SCALE_FLOOR, Progress
 from .._solvers.sign_search import refuse_idle_columns, search_signs
 from .fit import Fit
 from .large import is_large, refuse_large, sample_shares
-from .rounding import untied
+from .rounding import MOST_CANCELLED, untied
 from .units import in_user_units
 
 
@@ -97,8 +97,12 @@ def fit_linear(task: Task, method: Method) -> Fit:
     on_given, on_tied = (partial(_objective, task, method, design) for design, _ in (given, tied))
     floor, is_free = SCALE_FLOOR * task.constant_fit[1], not (task.strength or task.constraints)
     fit = untied(_fit_tiles(task, method, *tied, is_wide), ties, on_given, on_tied, floor, method.tol, is_free)
-    # A penalty keeps the coefficients finite on X as it is.
-    return _fit_tiles(task, method, *given, is_wide) if fit.needs_rounding and task.strength else fit
+    if is_free or not fit.needs_rounding:
+        return fit
+    # A penalty keeps the coefficients finite on X as it is, and constraints may.
+    refit = _fit_tiles(task, method, *given, is_wide)
+    is_bounded = (np.abs(refit.coef) - MOST_CANCELLED * np.abs(fit.coef)) @ fit.column_std <= 0
+    return refit if task.strength or is_bounded else fit
 
 
 def _objective(task: Task, method: Method, design: TileDesign, coef: np.ndarray, intercept: float) -> float:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, check_cv
-from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, get_routing_for_object
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from .._design.compressed import Operator
 from .._design.covariances import Covariances, mean_squared_errors
@@ -62,15 +62,9 @@ def _counting(part: Observations | None, role: str) -> Observations:
 
 
 class RoutesGroups:
-    """Under scikit-learn's metadata routing, `groups` reaches `fit` where the splitter asks for it."""
+    """Under scikit-learn's metadata routing, `fit` asks for `groups` by default, as a group splitter does."""
 
-    __metadata_request__fit: ClassVar = {"groups": UNUSED}
-    cv: Any
-
-    def get_metadata_routing(self) -> MetadataRouter:
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        splitter = self.cv if hasattr(self.cv, "split") else None
-        return router.add(splitter=splitter, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+    __metadata_request__fit: ClassVar = {"groups": True}
 
 
 def _grouped_splits(cv: Any, X: Any, y: Any, groups: np.ndarray) -> Iterator[Any]:

@@ -20,7 +20,7 @@ from .fit import Fit
 Objective = Callable[[np.ndarray, float], float]
 
 _MOST_EXCUSED = 1e-4  # of the objective: what the rounding of tied columns may add before their weight is to blame
-_MOST_CANCELLED = 10.0  # times the terms that the scores need
+MOST_CANCELLED = 10.0  # times the terms that the scores need
 # Of the residuals: rounding this small moves the objective by under 1e-10. That of the intercept counts only squared.
 _UNSEEN_IN_TERMS, _UNSEEN_IN_LEVEL = 1e-10, 1e-6
 
@@ -43,7 +43,7 @@ def untied(
     shortest = moved_to(fit.coef, -exact_dot(tied, ties.levels, -fit.intercept))
     if is_free:  # the shortest of equal fits may rest on the small difference between large columns
         folded = ties.folded(fit.coef, fit.intercept)
-        if shortest.needs_rounding or (np.abs(fit.coef) - _MOST_CANCELLED * np.abs(folded[0])) @ fit.column_std > 0:
+        if shortest.needs_rounding or (np.abs(fit.coef) - MOST_CANCELLED * np.abs(folded[0])) @ fit.column_std > 0:
             return moved_to(*folded)
     return shortest
 

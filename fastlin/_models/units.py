@@ -8,7 +8,7 @@ import numpy as np
 
 from .._design.exact import round_intercept
 from .._design.tiles import TileDesign
-from .._solvers.certificate import allow_for_rounding
+from .._solvers.certificate import allow_for_excess, allow_for_rounding
 from .._solvers.problem import Problem
 from .._solvers.result import Progress
 
@@ -30,6 +30,7 @@ def in_user_units(
     intercept = float(theta[-1] - coef.dot(centre) + offset) if problem.design.intercept else 0.0
     far_terms = float(np.abs(coef).dot(np.abs(centre))) + abs(offset)
     if far_terms * sys.float_info.epsilon <= _NEGLIGIBLE * progress.scale:
+        allow_for_excess(problem, progress, far_terms)
         return coef, intercept
     progress.objective = math.inf
     # If the rounding pushes rows over their margins, a slightly steeper model brings them back.
@@ -43,4 +44,5 @@ def in_user_units(
         if progress.is_certified:
             break
     allow_for_rounding(problem, progress, far_terms)
+    allow_for_excess(problem, progress, far_terms)
     return coef, intercept

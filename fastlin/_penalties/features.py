@@ -37,6 +37,8 @@ class Features(NamedTuple):
     def positions(self, labels: Sequence[Any], what: str) -> list[int]:
         """Of column names or indexes. `what` is the argument that they label."""
         by_name = {name: j for j, name in enumerate(() if self.names is None else self.names)}
+        if len(labels) == len(by_name) == self.d and set(labels) == by_name.keys():
+            return [by_name[label] for label in labels]
         positions = []
         for label in labels:
             named = by_name.get(label)

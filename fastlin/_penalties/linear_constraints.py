@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._input.reading import check_names, column_names, refuse_masked
 from .constraints import BINDING, Constraint, InfeasibleError, finite_array
@@ -31,6 +32,16 @@ def _spread(limit: Any, size: int, missing: float, name: str, what: str) -> np.n
     if np.ndim(limit) and np.shape(limit) != (size,):
         raise ValueError(f"{name} has {len(limit)} entries, but there are {size} {what}.")
     return np.full(size, missing if limit is None else limit)
+
+
+def _by_row(limit: Any, name: str, A: Any) -> Any:
+    """A pandas Series is matched to the rows of a frame by its index."""
+    if isinstance(limit, pd.Series) and isinstance(A, pd.DataFrame) and not limit.index.equals(A.index):
+        if limit.index.is_unique and A.index.is_unique and set(limit.index) == set(A.index):
+            return limit.loc[A.index].to_numpy()
+        if not (isinstance(limit.index, pd.RangeIndex) or isinstance(A.index, pd.RangeIndex)):
+            raise ValueError(f"{name} has the index {limit.index.tolist()}, but A's rows are {A.index.tolist()}.")
+    return limit.to_numpy() if hasattr(limit, "to_numpy") else limit
 
 
 class LinearConstraint(Constraint):
@@ -84,7 +95,7 @@ class CoefConstraint(LinearConstraint):
             rows = finite_array(rows if np.ndim(rows) == 2 else np.ma.atleast_2d(rows), "A", 2)
         if lower is None and upper is None:
             raise ValueError("CoefConstraint needs lower, upper or both.")
-        limits = [v.to_numpy() if hasattr(v, "to_numpy") else v for v in (lower, upper)]
+        limits = [_by_row(lower, "lower", A), _by_row(upper, "upper", A)]
         if any(map(is_labelled, limits)):
             raise ValueError("lower and upper must be scalars, or have one entry for each row of A.")
         self._fix(rows, _limit(limits[0], "lower", -np.inf), _limit(limits[1], "upper", np.inf))

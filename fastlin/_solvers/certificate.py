@@ -19,6 +19,7 @@ _IDLE = 1e-15  # of a column's usual |A|ᵀ|u|
 _EPSILON = np.finfo(float).eps
 _MOST_OFFSET = 1e3
 _MOST_ALLOWED = 1e-10  # of a typical residual: huge coefficients must not excuse themselves
+_MOST_EXCESS = 1e-4  # of the objective, likewise
 
 
 class Minorant(NamedTuple):
@@ -93,10 +94,21 @@ def allow_for_rounding(problem: Problem, progress: Progress, far_terms: float = 
     A kinked loss changes as fast as the scores, even near 0. `far_terms` is the size of what centring took out of them.
     """
     if not progress.is_certified:
-        terms = float(np.abs(progress.theta).dot(problem.columns.size)) + far_terms + problem.unit
-        rounding = min(2 * _EPSILON * terms, _MOST_ALLOWED * problem.unit)
+        rounding = min(2 * _EPSILON * _terms(problem, progress, far_terms), _MOST_ALLOWED * problem.unit)
         if progress.gap_at(progress.bound + rounding) <= progress.tol:
             progress.raise_bound(min(progress.bound + rounding, progress.objective))
+
+
+def allow_for_excess(problem: Problem, progress: Progress, far_terms: float) -> None:
+    """The bound holds for an X that differs from ours by rounding, whose optimum may be a little higher."""
+    if progress.bound > progress.objective:
+        most = _MOST_EXCESS * progress.scale + _MOST_ALLOWED * problem.unit
+        progress.rounding = min(_MOST_OFFSET * _ROUNDING * _terms(problem, progress, far_terms), most)
+
+
+def _terms(problem: Problem, progress: Progress, far_terms: float) -> float:
+    """The size of those that make up a score."""
+    return float(np.abs(progress.theta).dot(problem.columns.size)) + far_terms + problem.unit
 
 
 def _rounding(problem: Problem, magnitude: np.ndarray) -> np.ndarray:

@@ -72,6 +72,7 @@ class Progress:
         self.duals: np.ndarray | None = None  # the u behind the bound, where the problem asks for it
         self.separating_direction: np.ndarray | None = None
         self.floor = SCALE_FLOOR * constant_objective
+        self.rounding = 0.0  # of the scores, by which a true bound may exceed the objective
         self._accesses = accesses
         self._history: list[tuple[float, float, float]] = []
 
@@ -132,7 +133,7 @@ class Progress:
         self.max_iter = self.iterations + (not is_cut_short)
 
     def result(self) -> Result:
-        if self.bound - self.objective > _MOST_EXCESS * self.scale:
+        if self.bound - self.objective > _MOST_EXCESS * self.scale + self.rounding:
             raise ProofError(
                 f"The fit's lower bound, {self.bound!r}, is above its objective, {self.objective!r}. That is a fault "
                 "in fastlin, so no model is returned. Centring and rescaling the columns may avoid it."

@@ -6,7 +6,7 @@ from ..helpers import run_python
 MATCH_PLAIN_NUMPY = """
 from tests.helpers import noisy_classes
 from tests.plain_boosting import noisy_votes, with_gaps
-from tests.solvers.test_adaboost import assert_plain_rounds
+from tests.boosting.test_adaboost import assert_plain_rounds
 from fastlin._kernels.simd import LANES
 X, y = noisy_classes(13_001, 9)
 assert_plain_rounds(with_gaps(X.round(2)), y, 10)

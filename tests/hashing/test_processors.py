@@ -6,7 +6,7 @@ from ..helpers import run_python
 
 KERNEL_TESTS = """
 import sys, pytest
-from fastlin._kernels.gf2_affine import HAS_GFNI, LANES
+from fastlin._hashing.kernels.gf2_affine import HAS_GFNI, LANES
 assert (str(HAS_GFNI), LANES) == (sys.argv[1], 4)
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", sys.argv[2], "-k", sys.argv[3]]))
 """

@@ -250,10 +250,9 @@ def test_leave_one_out_refuses_groups():
 
 
 @pytest.mark.parametrize("name", ["RidgeCV", "LassoCV", "ElasticNetCV"])
-@pytest.mark.parametrize("inner", [GroupKFold(3), None])
-def test_groups_are_routed_as_scikit_learn_routes_them(name, inner):
+def test_groups_are_routed_as_scikit_learn_routes_them(name):
     X, y = data_for(fl.Ridge(), 90)
-    settings = {"cv": inner, "alphas": np.logspace(-2, 3, 30)} | ({} if name == "RidgeCV" else {"tol": 1e-12})
+    settings = {"cv": GroupKFold(3), "alphas": np.logspace(-2, 3, 30)} | ({} if name == "RidgeCV" else {"tol": 1e-12})
     with sklearn.config_context(enable_metadata_routing=True):
         ours, theirs = (
             cross_validate(
@@ -262,6 +261,48 @@ def test_groups_are_routed_as_scikit_learn_routes_them(name, inner):
             for home in (fl, linear_model)
         )
     np.testing.assert_allclose(ours["test_score"], theirs["test_score"], rtol=1e-6)
+
+
+def test_routed_groups_reach_a_number_of_folds_unless_declined():
+    (X, y), groups = data_for(fl.Ridge(), 90), np.arange(90) % 9
+    train, _ = next(GroupKFold(3).split(X, y, groups))
+    with sklearn.config_context(enable_metadata_routing=True):
+        for is_wanted in (True, False):
+            model = fl.LassoCV(cv=3).set_fit_request(groups=is_wanted)
+            fits = cross_validate(model, X, y, cv=GroupKFold(3), params={"groups": groups}, return_estimator=True)
+            expected = fl.LassoCV(cv=3).fit(X[train], y[train], groups=groups[train] if is_wanted else None)
+            np.testing.assert_array_equal(fits["estimator"][0].mse_path_, expected.mse_path_)
+
+
+def test_the_index_that_pandas_stores_in_an_arrow_table_is_no_feature():
+    X, y = data_for(fl.Ridge())
+    frame = pd.DataFrame(X, index=np.random.default_rng(0).permutation(len(X))).add_prefix("x")
+    np.testing.assert_allclose(fl.Ridge().fit(pa.Table.from_pandas(frame), y).coef_, fl.Ridge().fit(X, y).coef_)
+
+
+def test_masks_and_categories_are_seen_inside_lists_and_arrow_arrays():
+    X, y = data_for(fl.Ridge())
+    with pytest.raises(ValueError, match="X has masked values"):
+        fl.Ridge().fit(list(np.ma.masked_equal(X, X.max())), y)
+    with pytest.raises(ValueError, match="not categories"):
+        fl.Ridge().fit(X, pa.array(np.arange(len(X)) % 3).dictionary_encode())
+
+
+def test_labelled_limits_follow_the_rows_of_their_frame():
+    A = pd.DataFrame(np.eye(2), index=["r", "s"], columns=["a", "b"])
+    assert fl.CoefConstraint(A, upper=pd.Series({"s": 0.1, "r": 0.5})).upper.tolist() == [0.5, 0.1]
+    with pytest.raises(ValueError, match="A's rows are"):
+        fl.CoefConstraint(A, upper=pd.Series({"s": 0.1, "t": 0.5}))
+
+
+def test_labels_that_are_those_of_the_columns_match_even_if_they_are_numbers():
+    X, y = data_for(fl.Ridge())
+    frame = pd.DataFrame(X).rename(columns=lambda j: 10 * j)
+    factors = frame.std() * frame.columns
+    labelled, plain = (
+        fl.Lasso(alpha=0.01, penalty_factor=f).fit(frame, y) for f in (factors[::-1], factors.to_numpy())
+    )
+    np.testing.assert_array_equal(labelled.coef_, plain.coef_)
 
 
 def test_a_warning_advises_only_what_the_model_takes():

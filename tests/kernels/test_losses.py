@@ -84,7 +84,8 @@ def test_the_kernels_are_right_without_wide_vectors():
 import sys, pytest
 from fastlin._kernels.simd import LANES
 assert LANES == 4
-sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/kernels", "tests/margins/test_kernels.py", "-k", "not wide_vectors and not cache"]))
+paths = "tests/kernels", "tests/margins/test_kernels.py"
+sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", *paths, "-k", "not wide_vectors and not cache"]))
 """
     portable = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_BOUNDSCHECK": "1"}
     assert " passed" in run_python(script, **portable)

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 
 import fastlin as fl
+from fastlin._input import tie_search
 from fastlin._input.reading import as_table
 from fastlin._input.table import ALL_ROWS
 from fastlin._input.tie_search import find_ties
@@ -191,3 +192,73 @@ def test_time_stamps_in_nanoseconds_fit_but_are_not_searched():
     np.testing.assert_allclose(fl.Ridge(alpha=0).fit(stamps, y).coef_ * 86_400e9, fl.Ridge(alpha=0).fit(X, y).coef_)
     with pytest.raises(ValueError, match="integers past"):
         fl.HardMarginClassifier().fit(stamps, X[:, 0] > 0.5)
+
+
+def amounts_and_fees(n=500):
+    rng = np.random.default_rng(0)
+    amounts = np.where(rng.random(n) < 0.5, 0, rng.lognormal(14, 0.5, n))
+    fees = (amounts == 0) * (rng.random(n) < 0.5) * 0.99
+    return np.c_[amounts, amounts + fees].astype(np.float32), 5 * fees + 0.1 * rng.standard_normal(n)
+
+
+@each([fl.Ridge(), fl.Lasso(alpha=1e-4), fl.QuantileRegressor(), fl.LogisticRegression()])
+def test_large_values_excuse_no_difference_between_small_ones(model):
+    X, y = amounts_and_fees()
+    y = y > 2 if is_classifier(model) else y
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        assert clone(model).fit(X, y).score(X, y) > 0.99
+
+
+def test_the_reference_sees_through_a_false_tie(monkeypatch):
+    X, y = amounts_and_fees()
+    at = tie_search._Rounding.at
+    monkeypatch.setattr(tie_search._Rounding, "at", lambda self, values: at(self.loosened(), values))
+    model = fl.Ridge().fit(X, y)
+    assert model.score(X, y) < 0.5
+    assert not fl.reference.check(model, X, y).ok
+
+
+@pytest.mark.parametrize(("dtype", "first"), [(np.float16, 2019), (np.float32, 10**7)])
+def test_whole_numbers_are_exact_as_far_as_their_dtype_holds_them(dtype, first):
+    steps = np.arange(200) % 5
+    assert fl.Ridge(alpha=0).fit((first + steps).astype(dtype)[:, None], steps).coef_ == pytest.approx([1])
+
+
+@each(FREE)
+def test_constant_columns_may_be_tied_without_an_intercept(model):
+    X, y, _ = problem(model)
+    X = np.c_[np.ones(len(X)), np.full(len(X), 1e5), X[:, 2] > 0.5].astype(np.float32)
+    without = clone(model).set_params(fit_intercept=False)
+    assert fitted(without, X, y)[1] == pytest.approx(fitted(model, X[:, 2:], y)[1], rel=1e-7)
+
+
+@pytest.mark.parametrize("constraint", [fl.Ball(3), fl.CoefBounds(lower=0)], ids=str)
+@pytest.mark.parametrize("seed", range(4))
+def test_constraints_that_bound_w_let_a_fit_take_coarse_columns_as_they_are(constraint, seed):
+    x, noise = np.random.default_rng(seed).standard_normal((2, 200))
+    model = fl.LogisticRegression(C=np.inf, constraints=constraint)
+    assert model.fit(np.c_[x, x + 1e5].astype(np.float32), 3 * x + noise > 0).result_.status == "optimal"
+
+
+def test_objects_keep_the_grain_of_their_type():
+    X, y, shares = problem(fl.Ridge())
+    objects = np.array(
+        [[*row, np.float32(part.astype(np.float32).sum())] for row, part in zip(X, shares, strict=True)], object
+    )
+    assert fl.Ridge(alpha=0).fit(objects, y).coef_[3] == 0
+
+
+def test_large_integers_are_judged_by_their_own_differences():
+    rng = np.random.default_rng(0)
+    starts, lengths = 17 * 10**17 + rng.integers(0, 10**16, 200), rng.integers(0, 1000, 200)
+    for X in (np.c_[starts, starts + lengths], np.c_[(2**60 + lengths) * (rng.random(200) < 0.4)]):
+        with pytest.raises(ValueError, match="integers past"):
+            fl.Ridge().fit(X, lengths)
+
+
+def test_a_huge_step_whose_terms_cancel_proves_nothing():
+    rng = np.random.default_rng(120)
+    X, y = rng.normal(size=(4, 10)) * 10.0 ** rng.integers(-6, 7, 10), np.arange(4) % 2
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model = fl.LogisticRegression(l1_ratio=1, constraints=fl.CoefBounds(lower=0.1)).fit(X, y)
+    assert model.result_.bound <= fl.reference.check(model, X, y).reference_objective * (1 + 1e-7)

@@ -268,7 +268,7 @@ LATE = """
 import atexit, sys, threading, numpy as np
 def work():
     import fastlin
-    from fastlin._design import long_calls
+    from fastlin._runtime import long_calls
     long_calls.LONG = 0
     X = np.random.default_rng(0).standard_normal((10_000, 70))
     y = X[:, 0] + X[::-1, 1] > 0
@@ -297,7 +297,7 @@ threading.Thread(target=lambda: (threading.main_thread().join(), print(pack_bits
 def test_the_process_waits_for_a_call_that_ctrl_c_left_running():
     script = """
 import _thread, time
-from fastlin._design.long_calls import watched
+from fastlin._runtime.long_calls import watched
 try:
     watched(lambda: (_thread.interrupt_main(), time.sleep(1), print("ended")))
 except KeyboardInterrupt:
@@ -311,7 +311,7 @@ def test_a_child_forked_during_a_hold_has_its_blas_threads_back():
     script = """
 import os, threading, scipy.linalg
 from threadpoolctl import threadpool_info, threadpool_limits
-from fastlin._design.threads import serial_blas
+from fastlin._runtime.blas import serial_blas
 counts = lambda: {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
 setter = threading.Thread(target=threadpool_limits, args=(3,))
 setter.start(), setter.join()

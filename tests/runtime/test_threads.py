@@ -56,7 +56,7 @@ def test_grid_search_in_processes_gives_the_serial_bits(kind):
 def test_a_forked_child_fits_on_threads_of_its_own():
     script = """
 import multiprocessing, fastlin
-from fastlin._design import threads
+from fastlin._runtime import threads
 from tests.helpers import noisy_classes
 def fit():
     model = fastlin.HingeClassifier(n_jobs=2).fit(*noisy_classes(30_000, 70))

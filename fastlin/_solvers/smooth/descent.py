@@ -152,13 +152,16 @@ class LogisticDescent:
         bend = self.hessian.dot(s)
         square = max(float(s.dot(bend)), 0.0)
         change = float(np.abs(s).dot(self.problem.columns.reach))
+        doubt = 0.0
         if kappa == 1 and change > _SAFE_CHANGE and square <= max(progress.tol, ROUNDING) * progress.scale:
             change, _ = margin_extremes(self.problem.design, self.theta, s)
+            doubt = _rounding_of_square(self.hessian, s)  # the step is long, and its terms cancel
         is_flat = square <= _FLAT * self.problem.constant_objective
         if self.problem.regulariser.may_run_off and change > _SAFE_CHANGE and is_flat:
             progress.separating_direction = separating_direction(self.problem, self.theta, s)
         if kappa * change <= _SAFE_CHANGE:
-            return self._shifted(s, bend, kappa, change)
+            shifted = self._shifted(s, bend, kappa, change)
+            return shifted._replace(value=shifted.value - doubt) if doubt else shifted
         # The tangent. A vanishing slope must not certify a loss that may have no minimum, so it is then taken as exact.
         return Minorant(self.theta, self.loss, self.gradient, self._magnitude * self.has_minimum)
 
@@ -253,6 +256,11 @@ def _rough_stride(problem: Problem) -> int:
     return max(1, n // (_ROUGH_ROWS_PER_COLUMN * p)) if p >= 2 * _COLUMNS_PER_READ and not problem.keeps_duals else 1
 
 
+def _rounding_of_square(hessian: np.ndarray, step: np.ndarray) -> float:
+    """Of sᵀHs."""
+    return ROUNDING * float(np.abs(step).dot(np.sqrt(np.abs(hessian.diagonal())))) ** 2
+
+
 def _bfgs_update(hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndarray) -> np.ndarray:
     predicted = hessian.dot(step)
     expected, seen = step.dot(predicted), step.dot(gradient_change)
@@ -261,5 +269,5 @@ def _bfgs_update(hessian: np.ndarray, step: np.ndarray, gradient_change: np.ndar
     pair = np.array([gradient_change, predicted])
     updated = hessian + (pair.T / (seen, -expected)).dot(pair)
     # Along a step with next to no curvature, `expected` is mostly rounding, and too much may be taken out.
-    doubt = ROUNDING * np.abs(step).dot(np.sqrt(hessian.diagonal())) ** 2 / expected
+    doubt = _rounding_of_square(hessian, step) / expected
     return updated if (updated.diagonal() >= doubt * hessian.diagonal()).all() else hessian

@@ -20,8 +20,10 @@ def with_rounded_column(rng, X):
     dtype, offset = [(np.float32, 10 ** rng.uniform(0, 2)), (float, 10 ** rng.uniform(3, 9))][rng.integers(2)]
     X, terms = X.astype(dtype), rng.permutation(d)[: rng.integers(1, 4)]
     total = X[:, terms] @ rng.uniform(0.5, 2, terms.size).astype(dtype)
+    size = 10 ** rng.uniform(-3, 9)
+    size *= 4 if 2**22.5 < size < 2**24.1 else 1  # where every float32 is a whole number, and so counts as exact
     name, column = [
-        ("shares", rng.dirichlet(np.ones(5), n).astype(dtype).sum(axis=1) * dtype(10 ** rng.uniform(-3, 9))),
+        ("shares", rng.dirichlet(np.ones(5), n).astype(dtype).sum(axis=1) * dtype(size)),
         ("a shifted copy", X[:, 0] + dtype(offset * X[:, 0].std())),
         ("a shifted sum", total + dtype(offset * total.std())),
     ][rng.integers(3)]
