@@ -54,6 +54,7 @@ def _fit_rare_paths(rng: np.random.Generator) -> None:
     y = X[:, 0] + rng.logistic(size=len(X))
     fastlin.HingeClassifier().fit(X, y > 0)  # parks the rows far from the kink
     fastlin.AdaBoostClassifier().fit(X, y > 0)
+    fastlin.Ridge(constraints=fastlin.Ball()).fit(X[:20], y[:20])
     fastlin.Ridge().fit(X, X[:, 0])  # refines an exact fit against X
     fastlin.LogisticRegression(C=np.inf).fit(X[:20], X[:20, 0] > 0)  # finds the classes separated
 

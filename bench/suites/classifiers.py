@@ -15,7 +15,8 @@ import fastlin
 from fastlin._design.tiles import Crew, TileDesign, new_state
 from fastlin._input.reading import as_table
 from fastlin._input.table import ALL_ROWS
-from fastlin._kernels.logistic import NO_HESSIAN, logistic_sums
+from fastlin._kernels.smooth import NO_HESSIAN
+from fastlin._losses.logistic import logistic as logistic_passes
 from fastlin._runtime.threads import thread_count
 
 from .. import datasets
@@ -130,7 +131,7 @@ def one_pass(data: datasets.Data) -> Call:
     state = new_state(2, len(y))
     state[0, : len(y)], state[1, : len(y)] = 2 * y - 1, 1 / len(y)
     design = TileDesign(as_table(X), X[0], ALL_ROWS, state, Crew(X.shape[1] + 1, thread_count(None)))
-    return partial(design.sweep, logistic_sums, (np.full((1, design.p), 1e-4), NO_HESSIAN))
+    return partial(design.sweep, logistic_passes.sums, (np.full((1, design.p), 1e-4), NO_HESSIAN))
 
 
 def _predict_case(name: str, data: Callable[[], datasets.Data], rows: slice) -> Case:

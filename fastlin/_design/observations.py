@@ -1,8 +1,8 @@
-"""X, y and the weights of a least-squares problem, and the passes that it needs."""
+"""A design whose targets are numbers, and the passes that least squares needs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import iadd
 from typing import Any, Self
 
@@ -14,10 +14,13 @@ from .._input.ties import Ties
 from .._kernels.linear import moment_sums
 from .._kernels.residuals import SUMS_PER_ROW, left_out_sums, residual_sums
 from .._kernels.sweep import GRADIENT, SCALARS, TARGET, WEIGHT
+from .._losses.loss import Loss, TargetSums
 from .._runtime.long_calls import interruptible
 from .._runtime.memory import require_memory
 from .._runtime.threads import map_in_order, serial_blas
 from .compressed import Operator, is_thin
+from .design import Design, RowState
+from .quantiles import quantile
 from .scores import table_scores
 from .survey import LARGEST_SPREAD, SMALLEST_SPREAD, centre_of, check_range, sorted_few
 from .tiles import NO_STATE, Crew, TileDesign, new_state
@@ -42,8 +45,29 @@ def _block_moments(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndar
     return interruptible(X.size * X.shape[1], multiply)
 
 
-@dataclass(frozen=True)
-class Observations:
+def counted(y: np.ndarray, weights: np.ndarray | None, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    kept = rows if rows.size else slice(None)
+    return y[kept], None if weights is None else weights[kept]
+
+
+def target_state(
+    y: np.ndarray, weights: np.ndarray | None, fields: int, shift: float, total: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The state of these rows, and their part of the sums above and below 0."""
+    state = new_state(fields, y.size)
+    t, shares = state[: WEIGHT + 1, : y.size]
+    np.subtract(y, shift, out=t)
+    np.divide(1.0 if weights is None else weights, total, out=shares)
+    size, mean = np.einsum("i,i", shares, np.abs(t)), np.einsum("i,i", shares, t)
+    return state, np.maximum([(size + mean) / 2, (size - mean) / 2], 0.0)
+
+
+def state_mean(state: np.ndarray, n: int, function: Callable[[np.ndarray], np.ndarray]) -> float:
+    return float(np.einsum("i,i", state[WEIGHT, :n], function(state[TARGET, :n])))
+
+
+@dataclass
+class Observations(Design):
     """`y` and `weights` have an entry for each row of the table, and `rows` lists those that count (empty: all).
 
     With an intercept, everything is computed about `centre` and `y_centre`, which lie within the data.
@@ -57,10 +81,10 @@ class Observations:
     centre: np.ndarray
     y_centre: float
     n_threads: int
-    few: np.ndarray = field(default_factory=lambda: NO_STATE)  # see `sorted_few`
+    few: np.ndarray = field(default_factory=lambda: NO_STATE)
     few_y: np.ndarray = field(default_factory=lambda: NO_STATE)
-    untied: "tuple[Observations, Ties] | None" = None  # the rows as they were given, if the table has ties imposed
-    known: dict[str, Any] = field(init=False, default_factory=dict)  # "total" and "moments", once they are
+    untied: "tuple[Observations, Ties] | None" = None
+    known: dict[str, Any] = field(init=False, default_factory=dict)  # "total", "moments" and "covariances"
     reads: list[int] = field(default_factory=list)  # of rows, shared with the parts
 
     @classmethod
@@ -74,22 +98,31 @@ class Observations:
         centres = centre_of(few, intercept), float(few_y[few_y.size // 2]) if intercept else 0.0
         return cls(table, rows, y, weights, intercept, *centres, n_threads, few, few_y)
 
-    def tied(self, ties: Ties, table: Table, state: Any) -> Self:
+    def tied(self, ties: Ties, table: Table, shards: Any) -> Self:
         few = sorted_few(table, self.rows)
         return replace(self, table=table, centre=centre_of(few, self.intercept), few=few, untied=(self, ties))
 
-    @property
-    def n(self) -> int:
-        return self.rows.size or self.table.n
+    def row_state(self, loss: Loss) -> RowState:
+        shift = 0.0
+        if loss.degree and self.intercept:
+            shift = self.y_centre if loss.quantile is None else self._quantile(loss.quantile)
+        state, sums, mean_of = self._target_state(loss.fields, shift)
+        return RowState(state, TargetSums(float(sums[0]), float(sums[1]), mean_of), shift)
+
+    def _quantile(self, tau: float) -> float:
+        return quantile(*counted(self.y, self.weights, self.rows), tau)
+
+    def _target_state(self, fields: int, shift: float) -> tuple[Any, np.ndarray, Callable[..., float]]:
+        state, sums = target_state(*counted(self.y, self.weights, self.rows), fields, shift, self.total_weight())
+        return state, sums, partial(state_mean, state, self.n)
+
+    def target_spread(self) -> float:
+        return max(self.few_y.item(-1) - self.y_centre, self.y_centre - self.few_y.item(0))
 
     @property
     def all_rows(self) -> int:
         """Of the table, whether they count or not."""
         return self.table.n
-
-    @property
-    def d(self) -> int:
-        return self.table.shape[1]
 
     @property
     def blas_dimension(self) -> int:
@@ -118,12 +151,14 @@ class Observations:
 
     def targets(self) -> tuple[np.ndarray, np.ndarray]:
         """y − y_centre and the weights, of the rows that count."""
-        kept = self.rows if self.rows.size else slice(None)
-        return self.y[kept] - self.y_centre, np.ones(self.n) if self.weights is None else self.weights[kept]
+        y, weights = counted(self.y, self.weights, self.rows)
+        return y - self.y_centre, np.ones(self.n) if weights is None else weights
 
     def total_weight(self) -> float:
         if "total" not in self.known:
-            self.known["total"] = float(self.n if self.weights is None else self.targets()[1].sum())
+            self.known["total"] = float(
+                self.n if (own := counted(self.y, self.weights, self.rows)[1]) is None else own.sum()
+            )
         return self.known["total"]
 
     def target_variance(self) -> float:
@@ -153,6 +188,8 @@ class Observations:
 
     def constant_columns(self) -> np.ndarray:
         """Those that are at the centre in every row. The moments that tell are kept for the fit."""
+        if self.n <= self.d:  # the search for ties sees every row
+            return np.zeros(self.d, bool)
         self.known["moments"] = moments = self.moments()
         return moments.diagonal()[: self.d] == 0
 

@@ -121,8 +121,8 @@ class PartitionedDesign(TileDesign):
 
     is_local = False
 
-    def __init__(self, table: PartitionedTable, centre: np.ndarray, shards: Any, crew: Crew) -> None:
-        self.table, self.centre, self.rows, self.state, self.crew = table, centre, ALL_ROWS, shards, crew
+    def __init__(self, table: Any, centre: np.ndarray, rows: np.ndarray, shards: Any, crew: Crew) -> None:
+        self.table, self.centre, self.rows, self.state, self.crew = table, centre, rows, shards, crew
         self.n, self.d, self.p = table.n, table.shape[1], crew.p
         self.intercept, self._counts = self.p > self.d, table.counts
 
@@ -157,7 +157,7 @@ class PartitionedDesign(TileDesign):
         blocks, few = [self.table.owner[k] for k in some], self.table.spread_rows(ALL_ROWS)
         table = PartitionedTable.of(blocks, [counts[k] for k in some], few, self.table.names)
         near = PartitionedDesign(
-            table, self.centre, [later(_marked, self._shards[k], kept[k]) for k in some], self.crew
+            table, self.centre, ALL_ROWS, [later(_marked, self._shards[k], kept[k]) for k in some], self.crew
         )
         return near._gather(table.counts) if near.n * near.d <= _GATHERED else near
 

@@ -1,7 +1,7 @@
-"""A least-squares problem whose rows stay on Dask's workers. Each partition is an `Observations` of its own."""
+"""Observations whose rows stay on Dask's workers. Each partition is an `Observations` of its own."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from operator import methodcaller
 from typing import Any, Self
@@ -9,13 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from .._input.dask.pairing import Paired
-from .._input.dask.partitions import Kept, run_round
+from .._input.dask.partitions import Kept, run_keeping, run_round
 from .._input.reading import refuse_masked
 from .._input.table import Table
 from .._input.ties import Ties
 from .._runtime.threads import serial_blas
-from .observations import Observations, OnBlock
+from .observations import Observations, OnBlock, counted, state_mean, target_state
 from .partitioned import Shard
+from .quantiles import histogram, merge_histograms, quantile_by_rounds
 
 Picked = slice | np.ndarray
 Centring = tuple[bool, np.ndarray, float]
@@ -72,11 +73,30 @@ def _groups_of(block: Any, groups: Any, shard: Shard | None) -> tuple[None, np.n
     return None, np.asarray(groups)
 
 
-@dataclass(frozen=True, kw_only=True)
+def _counted(shard: Shard) -> tuple[np.ndarray, np.ndarray | None]:
+    y, weights = shard.state
+    return counted(y, weights, shard.rows)
+
+
+def _histogram(low: float, high: float, shard: Shard) -> np.ndarray:
+    return histogram(*_counted(shard), low, high)
+
+
+def _target_state(fields: int, shift: float, total: float, shard: Shard) -> tuple[Shard, np.ndarray]:
+    state, sums = target_state(*_counted(shard), fields, shift, total)
+    return shard.holding(state), sums
+
+
+def _state_mean(shards: list[Kept], function: Callable[[np.ndarray], np.ndarray]) -> float:
+    return float(run_round(lambda shard: state_mean(shard.state, shard.n, function), shards, combine=np.add)[0])
+
+
+@dataclass(kw_only=True)
 class PartitionedObservations(Observations):
     """`y` and `weights` are in the shards. `spans` places each partition among all `length` rows of X."""
 
-    shards: list[Kept]
+    shards: list[Kept] = field()
+    y_range: tuple[float, float]
     numbers: list[int]  # of their partitions, among all those of X
     spans: list[tuple[int, int]]
     length: int
@@ -100,8 +120,21 @@ class PartitionedObservations(Observations):
     def without(self, picked: Picked) -> "PartitionedObservations":
         return replace(self, choice=(picked, True))
 
-    def tied(self, ties: Ties, table: Table, state: Any) -> Self:
-        return replace(super().tied(ties, table, state), shards=state)
+    def tied(self, ties: Ties, table: Table, shards: Any) -> Self:
+        tied = replace(super().tied(ties, table, shards), shards=shards)
+        tied.known["total"] = self.total_weight()
+        return tied
+
+    def _quantile(self, tau: float) -> float:
+        def count(low: float, high: float) -> np.ndarray:
+            return run_round(partial(_histogram, low, high), self.shards, combine=merge_histograms)[0]
+
+        return quantile_by_rounds(count, *self.y_range, tau * self.total_weight())
+
+    def _target_state(self, fields: int, shift: float) -> tuple[Any, np.ndarray, Callable[..., float]]:
+        task = partial(_target_state, fields, shift, self.total_weight())
+        shards, (sums,) = run_keeping(task, self.shards, combine=np.add)
+        return shards, sums, partial(_state_mean, shards)
 
     def split_arguments(self, X: Any, groups: Any) -> tuple[Any, ...]:
         if groups is not None:

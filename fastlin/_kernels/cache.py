@@ -42,7 +42,7 @@ _at_import(_CORE)
 def _packages(module: str) -> tuple[str, ...]:
     """Those that hold every constant which its kernels use: they import only from their own and from this one."""
     own = module.rpartition(".")[0]
-    return (_CORE,) if own == _CORE else (_CORE, own) if own.endswith(".kernels") else ()
+    return (_CORE,) if own == _CORE else (_CORE, own) if own.endswith((".kernels", "._losses")) else ()
 
 
 @cache

@@ -11,20 +11,19 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from .._design.compressed import Operator
+from .._design.design import Classes
 from .._design.exact import margin_shortfall, round_intercept
-from .._design.opening import tied_columns
 from .._input.sparse_table import SparseTable, compress
 from .._input.table import Table, name_columns
 from .._kernels.sweep import TARGET
 from .._models.base import BinaryClassifier, LinearModel, keep_columns
 from .._models.checks import check_limits
-from .._models.large import is_large, sample_shares
-from .._models.training import Classes
 from .._penalties.constraints import InfeasibleError
 from .._runtime.blocks import row_chunks
 from .._runtime.threads import serial_blas, thread_count
+from .._solvers.choose import needs_operator
 from .._solvers.result import Progress
-from .data import margin_classes, margin_data
+from .data import margin_classes, margin_data, tied_columns
 from .plane import matrix_free as large_margin
 from .plane import row_span
 from .plane import widest as hard_margin
@@ -138,8 +137,8 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
 
     def _refuse_rounding(self, data: Classes, moves: np.ndarray) -> None:
         """`moves` is how far each column's rounding can move a margin."""
-        if moves.max() > _TELLING and not is_large(data.table, data.rows.size or data.table.n, has_choice=False):
-            tied = tied_columns(margin_data(self, data).design)
+        if moves.max() > _TELLING and not needs_operator(data, has_choice=False):
+            tied = tied_columns(data)
             if (blamed := tied[moves[tied] > _TELLING]).size:
                 raise ValueError(
                     f"Rounding alone separates the classes: {name_columns(blamed, data.table.names)} is constant, or a "
@@ -148,21 +147,21 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
 
     def _attempts(self, data: Classes, n_threads: int) -> Iterator[_Attempt]:
         """The quickest way first, and the surest last."""
-        n, d = data.rows.size or data.table.n, data.table.shape[1]
-        if is_large(data.table, n):
+        n, d = data.n, data.d
+        if needs_operator(data):
             yield self._as_operator(data, n_threads)
-            if is_large(data.table, n, has_choice=False):
+            if needs_operator(data, has_choice=False):
                 return
         elif d >= max(_WIDE * n, _MANY_COLUMNS) and n * d <= _MOST_COPIED and n * n * d <= _MOST_PRODUCTS:
             yield from self._in_row_span(data, n, d)
-        design, columns, *_ = margin_data(self, data)
+        design, columns, *_ = margin_data(data)
         solution = hard_margin.solve(design, columns.reach[:d], self.tol, self.max_iter)
         yield _Attempt(solution, design.centre, columns.std[:d], columns.reach[:d])
 
     def _as_operator(self, data: Classes, n_threads: int) -> _Attempt:
         X = Operator(compress(data.table, data.rows), True, n_threads)
         with serial_blas(X.d):
-            moments = X.survey(sample_shares(data.state, X.n, data.weighing.undone()), data.table.names)
+            moments = X.survey(data.row_state().sample_shares(X.n), data.table.names)
             signs, intercept = data.state[TARGET, : X.n], bool(self.fit_intercept)
             solution = large_margin.solve(X, signs, intercept, self.tol, self.max_iter)
         return _Attempt(solution, np.zeros(X.d), X.std(moments), np.sqrt(moments[1] * X.n))
@@ -170,7 +169,7 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
     def _in_row_span(self, data: Classes, n: int, d: int) -> Iterator[_Attempt]:
         """Nothing unless it is certified: the surest way also finds what is wrong with X."""
         X, intercept = data.table.take(data.rows if data.rows.size else np.arange(n)), bool(self.fit_intercept)
-        shares, centre = sample_shares(data.state, n, data.weighing.undone()), X[0] * intercept
+        shares, centre = data.row_state().sample_shares(n), X[0] * intercept
         with serial_blas(d), np.errstate(all="ignore"):
             X -= centre
             solution = row_span.solve(X, data.state[TARGET, :n], intercept, self.tol, self.max_iter)

@@ -13,14 +13,13 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
-from .._design.opening import tied_columns
 from .._models.base import BinaryClassifier, LinearModel, keep_columns
 from .._models.checks import check_limits, is_number, require
 from .._penalties.constraints import BINDING, Constraint, QuadricConstraint, as_constraints
 from .._penalties.features import Features
 from .._runtime.threads import serial_blas
 from .._solvers.result import Progress, Result
-from .data import MarginData, margin_classes, margin_data
+from .data import MarginData, margin_classes, margin_data, tied_columns
 from .error_count import ErrorCount, Model
 from .max_violation import MaxViolation
 from .search.rounds import Search, compile_kernels
@@ -88,13 +87,15 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
         max_violation, seconds = _limit("max_violation", self.max_violation), _limit("time_limit", self.time_limit)
         compile_kernels()
         deadline = time.perf_counter() + seconds
-        data = margin_data(self, margin_classes(self, X, y, sample_weight))
+        data = margin_data(classes := margin_classes(self, X, y, sample_weight))
         design, total = data.design, data.total_weight
 
         with serial_blas(max(design.d, design.n // 20)), _progress_bar(self.verbose, seconds, total) as report:
             features = Features.named(design.table.names, design.d)
             constraint = constraints[0].in_order(features) if constraints else None
-            searches = self._searches(data, constraint, max_violation, deadline, report)
+            # With no limit on w, a tied column adds nothing to the others but its rounding.
+            ignored = tied_columns(classes).tolist() if constraint is None else []
+            searches = self._searches(data, ignored, constraint, max_violation, deadline, report)
             search, model = next(searches)
             was_cut_short, progress = not search.is_over, search.progress
             model = min([model, *(later for _, later in searches)], key=lambda found: found.lost)
@@ -126,14 +127,14 @@ class MinErrorClassifier(BinaryClassifier, LinearModel):
     def _searches(
         self,
         data: MarginData,
+        ignored: list[int],
         constraint: QuadricConstraint | None,
         max_violation: float,
         deadline: float,
         report: Callable[[Progress], None],
     ) -> Iterator[tuple[Search, Model]]:
         """The search whose bound counts. Then, while rounding spoils its model, searches of ever fewer columns."""
-        # With no limit on w, a tied column adds nothing to the others but its rounding.
-        design, ignored = data.design, tied_columns(data.design).tolist() if constraint is None else []
+        design = data.design
         while True:
             problem = ErrorCount(data, constraint, max_violation, ignored)
             search = Search(problem.rows, problem.zero_model, design.intercept, design.crew.n_threads, self.tol)

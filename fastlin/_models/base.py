@@ -1,33 +1,39 @@
 """What fitted linear models share: their scores, their attributes and their warnings."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import wraps
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from .._design.design import Design
 from .._design.scores import table_scores
 from .._design.tiles import new_state
 from .._input.dask.pairing import map_rows
 from .._input.dask.partitions import header
 from .._input.reading import as_table, check_names, column_names, is_dask
 from .._input.table import Table
-from .._kernels.logistic import scores_to_probabilities
-from .._penalties.constraints import as_constraints
+from .._kernels.exponential import scores_to_probabilities
+from .._penalties.constraints import Constraint, as_constraints
 from .._penalties.linear_constraints import MaxShare
+from .._penalties.penalty import Penalty
 from .._runtime.threads import thread_count
 from .._solvers.result import Result
-from .checks import as_labels, check_rows, numeric_target
+from .._solvers.task import Fit, Start
+from .checks import as_labels, check_factors, check_flag, check_l1_ratio, check_rows, numeric_target
 from .distributed import predict_beside
-from .fit import Fit
+
+Constraints = Constraint | Sequence[Constraint] | None
+Factors = ArrayLike | Mapping[Any, float] | None
 
 
 def fitted_table(model: BaseEstimator, X: Any) -> Table:
@@ -143,6 +149,22 @@ class LinearModel(BaseEstimator):
     intercept_: Any
     n_jobs: int | None
     tol: float
+    # What holds for a model without the parameter, or one that was pickled without it.
+    constraints: Constraints = None
+    penalty_factor: Factors = None
+    positive: bool = False
+    warm_start: bool = False
+    max_iter: int = 1000
+
+    def _penalty(self, design: Design, strength: float, l1_ratio: Any = 0.0) -> Penalty:
+        factors = check_factors(self.penalty_factor, design.table.names, design.d)
+        limits = as_constraints(self.constraints), check_flag("positive", self.positive)
+        return Penalty.of(strength, check_l1_ratio(l1_ratio), factors, *limits)
+
+    def _start(self, design: Design) -> Start | None:
+        if not check_flag("warm_start", self.warm_start) or getattr(self, "n_features_in_", None) != design.d:
+            return None
+        return self.coef_.ravel(), float(np.ravel(self.intercept_)[0])
 
     def _scores(self, X: Any) -> np.ndarray:
         table = fitted_table(self, X)
@@ -200,5 +222,5 @@ class LinearRegressor(RegressorMixin, LinearModel):
         keep_columns(self, X)
         self.coef_, self.intercept_ = fit.coef, fit.intercept
         self._keep_evidence(fit)
-        warn_unless_optimal(fit.result, self.tol, getattr(self, "constraints", None), stacklevel=4)
+        warn_unless_optimal(fit.result, self.tol, self.constraints, stacklevel=4)
         return self

@@ -10,19 +10,18 @@ from .._input.table import ALL_ROWS
 from .._input.tie_search import Resistance
 from .._runtime.memory import require_memory
 from .._runtime.threads import serial_blas, thread_count
+from .._solvers.choose import refuse_large
+from .._solvers.result import Limits
 from .._solvers.squares.evidence import best_variances
 from .._solvers.squares.reduction import reduced
 from .._solvers.squares.spectrum import Spectrum
-from .base import LinearRegressor, by_partition, fitted_table
-from .checks import check_limits, is_number, require
-from .fit import Fit
-from .large import refuse_large
-from .ridge import ridge_fit
-from .rounding import with_ties
-from .training import observe
+from .._solvers.task import Fit
+from .base import by_partition, fitted_table
+from .checks import is_number, require
+from .ridge import RidgeModel
 
 
-class BayesianRidge(LinearRegressor):
+class BayesianRidge(RidgeModel):
     """The posterior of w under wⱼ ~ N(0, τ²) and noise ~ N(0, σ²), with a flat prior on the intercept.
 
     `coef_` and `result_` are those of `Ridge(alpha=σ²/τ²)`.
@@ -55,27 +54,26 @@ class BayesianRidge(LinearRegressor):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A sample weight of k counts as k observations, so weights that sum to 1 are one observation."""
-        check_limits(self.fit_intercept, self.tol)
         given = {"prior_variance": self.prior_variance, "noise_variance": self.noise_variance}
         for name, value in given.items():
             require(name, value, value is None or is_number(value, 1e-150, 1e150), "None or a finite number above 0")
-        data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        data, limits = self._observe(X, y, sample_weight)
         refuse_large(data.table, data.n, "the posterior", "Ridge and RidgeCV(cv=5) give its mean for any number.")
         if self.noise_variance is None and (total := data.total_weight()) - data.intercept < 1e-9:
             raise ValueError(
                 f"The noise cannot be estimated from 1 sample or less, and the weights sum to {total:g}. Scale "
                 "them to count observations, or give noise_variance."
             )
-        return self._keep(X, self._fit_posterior(with_ties(data, Resistance())))
+        return self._keep(X, self._fit_posterior(data.without_rounding(Resistance(), data.constant_columns), limits))
 
-    def _fit_posterior(self, data: Observations) -> Fit:
+    def _fit_posterior(self, data: Observations, limits: Limits) -> Fit:
         with serial_blas(data.d):
             spectrum = Spectrum.of(reduced(data))
             total = spectrum.problem.total
             alpha, noise = best_variances(spectrum, total - data.intercept, self.prior_variance, self.noise_variance)
-            fit = ridge_fit(spectrum.solution(alpha), data, alpha, self.tol)
-        if fit.needs_rounding and data.untied:  # the prior keeps the coefficients finite on X as it is
-            return self._fit_posterior(data.untied[0])
+            fit = self._fit_at(data, alpha, limits, spectrum.solution(alpha))
+        if data.untied and fit.kept_rounding:
+            return self._fit_posterior(data.untied[0], limits)
         self.alpha_, self.noise_variance_ = alpha, noise
         self.prior_variance_ = self.prior_variance or noise / alpha
         # The covariance in factors, since for wide X it would dwarf the data.

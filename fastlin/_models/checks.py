@@ -2,18 +2,22 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from .._design.design import ClassWeights
 from .._input.dask.pairing import in_memory
 from .._input.numbers import LARGEST_EXACT, NotNumbersError, as_numbers, from_list, has_own_dtype, loses_digits
 from .._input.reading import as_native, check_names, column_names, first_column, refuse_masked
 from .._input.table import ALL_ROWS
+from .._penalties.features import Features, is_labelled
+from .._penalties.penalty import Strength
+from .._solvers.result import Limits
 
 NO_WEIGHTS = np.empty(0)
 NO_WEIGHTS.flags.writeable = False
@@ -28,14 +32,21 @@ def is_number(value: Any, low: float, high: float = math.inf) -> bool:
     return isinstance(value, float | int | Real) and low <= float(value) <= high
 
 
-def check_limits(fit_intercept: Any, tol: Any, max_iter: Any = 1) -> None:
-    require("fit_intercept", fit_intercept, isinstance(fit_intercept, bool | np.bool_), "True or False")
+def check_flag(name: str, value: Any) -> bool:
+    require(name, value, isinstance(value, bool | np.bool_), "True or False")
+    return bool(value)
+
+
+def check_limits(fit_intercept: Any, tol: Any, max_iter: Any = 1) -> Limits:
+    check_flag("fit_intercept", fit_intercept)
     require("tol", tol, is_number(tol, 0, 1), "a number from 0 to 1")
     require("max_iter", max_iter, isinstance(max_iter, int | Integral) and int(max_iter) > 0, "a whole number above 0")
+    return Limits(float(tol), int(max_iter))
 
 
-def check_l1_ratio(l1_ratio: Any) -> None:
+def check_l1_ratio(l1_ratio: Any) -> float:
     require("l1_ratio", l1_ratio, is_number(l1_ratio, 0, 1), "a number from 0 to 1")
+    return float(l1_ratio)
 
 
 def check_alpha(alpha: Any) -> float:
@@ -50,6 +61,20 @@ def check_numbers(name: str, values: Any, expected: str = "finite numbers of 0 o
     is_vector = array.dtype.kind in "biuf" and array.ndim == 1 and array.size > 0
     require(name, values, is_vector and bool(((array >= 0) & (array <= 1e200)).all()), expected)
     return array.astype(float)
+
+
+def check_factors(penalty_factor: Any, names: Sequence[Any] | None, d: int) -> Strength:
+    """A dict may leave out those that are 1."""
+    if penalty_factor is None:
+        return 1.0
+    features = Features.named(names, d)
+    if isinstance(penalty_factor, Mapping):
+        check_numbers("penalty_factor", [1.0, *penalty_factor.values()])
+        return features.spread(penalty_factor, 1.0, "penalty_factor")
+    labels = list(penalty_factor.keys()) if is_labelled(penalty_factor) else None
+    factors = check_numbers("penalty_factor", penalty_factor)[features.order(labels, "penalty_factor")]
+    require("penalty_factor", penalty_factor, factors.size == d, f"one number for each of the {d} features")
+    return factors
 
 
 def _as_vector(name: str, values: Any, n: int) -> Any:
@@ -218,19 +243,6 @@ def _not_two_classes(labels: np.ndarray, has_dropped_rows: bool) -> str:
         return f"Unknown label type: y is continuous, with {len(labels)} values. A classifier needs two classes."
     shown = ", ".join(map(repr, labels[:5].tolist())) + ", ..." * (len(labels) > 5)
     return f"Only binary classification is supported, but y has {len(labels)} classes: {shown}."
-
-
-class ClassWeights(NamedTuple):
-    """Pairs are (negative, positive)."""
-
-    factors: tuple[float, float]  # times a sample weight, ℓ/S
-    shares: tuple[float, float]  # of S
-    total: float  # S
-
-    def undone(self) -> tuple[float, float]:
-        """The factors that turn ℓ/S back into shares of the sample weight."""
-        sample_total = self.shares[0] / self.factors[0] + self.shares[1] / self.factors[1]
-        return 1 / (self.factors[0] * sample_total), 1 / (self.factors[1] * sample_total)
 
 
 def class_sizes(positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

@@ -2,50 +2,56 @@
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 
+from .._design.design import Classes
 from .._design.partitioned import PartitionedTable
 from .._input.sparse_table import SparseTable
 from .._input.table import name_columns
-from .._kernels.kink import FIELDS
-from .._losses.row_losses import Kink, Logistic
-from .._penalties.constraints import Constraint, QuadricConstraint, as_constraints
-from .._runtime.threads import thread_count
-from .._solvers.kinked import descent as kink
-from .._solvers.problem import Problem
-from .._solvers.result import Progress
-from .._solvers.smooth import descent as logistic
-from .._solvers.smooth import first_order as textbook
-from .base import BinaryClassifier, LinearModel, by_partition, keep_columns, probabilities, warn_unless_optimal
-from .checks import check_l1_ratio, check_limits, is_number, require
+from .._losses.logistic import Logistic
+from .._losses.loss import Loss
+from .._losses.piecewise_linear import Hinge
+from .._penalties.constraints import QuadricConstraint
+from .._penalties.penalty import Penalty
+from .._solvers.choose import refuse_large
+from .._solvers.on_tiles import in_all_columns
+from .._solvers.smooth import first_order
+from .._solvers.solve import solve
+from .._solvers.task import Method
+from .base import (
+    BinaryClassifier,
+    Constraints,
+    Factors,
+    LinearModel,
+    by_partition,
+    keep_columns,
+    probabilities,
+    warn_unless_optimal,
+)
+from .checks import check_limits, is_number, require
 from .distributed import score_ranges
-from .fit import Fit
-from .fitting import Method, Task, fit_linear
-from .training import Classes, read_classes
+from .training import read_classes
 
-Constraints = Constraint | Sequence[Constraint] | None
 ClassWeight = str | Mapping[Any, float] | None
 
 
 class LinearClassifier(BinaryClassifier, LinearModel):
     C: float
     l1_ratio: float
-    constraints: Constraints
     class_weight: ClassWeight
     fit_intercept: bool
-    max_iter: int
 
-    _state_fields: int
-    _constant_fit: Any
+    _loss: ClassVar[Loss]
 
-    def _solve(self, task: Task) -> Fit:
-        raise NotImplementedError
+    def _method(self, data: Classes, penalty: Penalty) -> Method | None:
+        """None leaves the choice to the solver."""
+        return None
 
     def _one_class_advice(self) -> str | None:
         """What to tell a user whose model predicts one class, if that is a fault."""
@@ -56,24 +62,17 @@ class LinearClassifier(BinaryClassifier, LinearModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to two classes. A sample weight of k counts as k copies of the row."""
         require("C", self.C, is_number(self.C, 1e-100), "a number above 0, or np.inf for no penalty")
-        check_l1_ratio(self.l1_ratio)
-        check_limits(self.fit_intercept, self.tol, self.max_iter)
-        constraints, n_threads = as_constraints(self.constraints), thread_count(self.n_jobs)
-        data = read_classes(X, y, sample_weight, self.class_weight, self._state_fields)
-        table, rows, state, classes, weighing = data
-        _, shares, total = weighing
-
-        intercept, strength = bool(self.fit_intercept), 1 / (float(self.C) * total)
-        constant_fit = self._constant_fit(shares[1], shares[0], intercept)
-        penalty = strength, float(self.l1_ratio)
-        fit = self._solve(
-            Task(table, rows, state, intercept, *penalty, constraints, constant_fit, n_threads, weighing.undone())
-        )
+        limits = check_limits(self.fit_intercept, self.tol, self.max_iter)
+        data = read_classes(self, X, y, sample_weight, self._loss.fields)
+        penalty, classes = self._penalty(data, 1 / (float(self.C) * data.weighing.total), self.l1_ratio), data.labels
+        fit = solve(data, self._loss, penalty, limits, self._start(data), self._method(data, penalty))
 
         keep_columns(self, X)
         self.classes_, self.coef_, self.intercept_ = classes, fit.coef[None], np.array([fit.intercept])
         self._keep_evidence(fit)
-        warn_unless_optimal(fit.result, self.tol, constraints, name_columns(fit.separating_columns, table.names))
+        warn_unless_optimal(
+            fit.result, self.tol, self.constraints, name_columns(fit.separating_columns, data.table.names)
+        )
         if fit.sign_bounds.size >= min(2, fit.coef.size) and fit.sign_bounds.all():
             warnings.warn(
                 f"Every sign bound binds, so those coefficients are all 0. The positive class is "
@@ -107,11 +106,14 @@ class LogisticRegression(LinearClassifier):
     ----------
     C : the inverse strength of the penalty; np.inf is no penalty.
     l1_ratio : the mix in the penalty P(w) = l1_ratio·‖w‖₁ + ½(1 − l1_ratio)·‖w‖².
+    penalty_factor : a factor of 0 or more on each feature's share of the penalty. They are not rescaled.
+        A Series or a dict is matched to X's columns by its labels.
     constraints : a Ball, Ellipsoid, CoefBounds, CoefConstraint or MaxShare, or a list of them.
         The intercept is never penalised or constrained.
     solver : "auto" (Newton's method), or for one constraint "pgd", "fista" or "frank-wolfe".
     step_size : the constant step of those three (Frank-Wolfe's for b alone); by default one sure to descend.
     class_weight : "balanced", or a dict by class. ℓᵢ is the sample weight times the class weight.
+    warm_start : start from the last fit's coefficients.
     fit_intercept : False fixes b at 0.
     tol : the largest relative gap between the objective and its proven bound that counts as optimal.
     max_iter : the most iterations.
@@ -125,18 +127,19 @@ class LogisticRegression(LinearClassifier):
     binding_constraints_ : the constraints whose boundary the model lies on.
     """
 
-    _state_fields = 2
-    _constant_fit = staticmethod(logistic.constant_fit)
+    _loss = Logistic()
 
     def __init__(
         self,
         *,
         C: float = 1.0,
         l1_ratio: float = 0.0,
+        penalty_factor: Factors = None,
         constraints: Constraints = None,
         solver: str = "auto",
         step_size: float | None = None,
         class_weight: ClassWeight = None,
+        warm_start: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-8,
         max_iter: int = 1000,
@@ -144,31 +147,30 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         self.C = C
         self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
         self.constraints = constraints
         self.solver = solver
         self.step_size = step_size
         self.class_weight = class_weight
+        self.warm_start = warm_start
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    def _solve(self, task: Task) -> Fit:
-        solver, step, limits = self.solver, self.step_size, (self.tol, self.max_iter)
-        solvers = ["auto", *textbook.METHODS]
+    def _method(self, data: Classes, penalty: Penalty) -> Method | None:
+        solver, step, solvers = self.solver, self.step_size, ["auto", *first_order.METHODS]
         require("solver", solver, solver in solvers, f"one of {solvers}")
         if solver == "auto":
             require("step_size", step, step is None, "None with solver='auto', which chooses its own steps")
-            return fit_linear(task, Method(logistic.solve, logistic.loss_at, Logistic, *limits))
+            return None
         require("l1_ratio", self.l1_ratio, self.l1_ratio == 0, f"0 for {solver!r}")
+        require("warm_start", self.warm_start, not self.warm_start, f"False for {solver!r}, which starts at 0")
         require("step_size", step, step is None or is_number(step, math.ulp(0), 1e100), "a number above 0")
-        is_one_quadric = len(task.constraints) == 1 and isinstance(task.constraints[0], QuadricConstraint)
+        is_one_quadric = len(penalty.constraints) == 1 and isinstance(penalty.constraints[0], QuadricConstraint)
         require("constraints", self.constraints, is_one_quadric, f"one Ball or Ellipsoid for {solver!r}")
-
-        def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
-            return textbook.solve(problem, solver, step, tol, max_iter)
-
-        return fit_linear(task, Method(solve, logistic.loss_at, None, *limits))
+        refuse_large(data.table, data.d, "a fit with constraints", "Use fewer columns.")
+        return Method(partial(in_all_columns, partial(first_order.solve, solver, step), is_centred=False))
 
     @by_partition
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -187,16 +189,17 @@ class HingeClassifier(LinearClassifier):
     attributes are those of `LogisticRegression`, less `solver` and `step_size`.
     """
 
-    _state_fields = FIELDS
-    _constant_fit = staticmethod(kink.constant_fit)
+    _loss = Hinge()
 
     def __init__(
         self,
         *,
         C: float = 1.0,
         l1_ratio: float = 0.0,
+        penalty_factor: Factors = None,
         constraints: Constraints = None,
         class_weight: ClassWeight = None,
+        warm_start: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-8,
         max_iter: int = 1000,
@@ -204,16 +207,14 @@ class HingeClassifier(LinearClassifier):
     ) -> None:
         self.C = C
         self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
         self.constraints = constraints
         self.class_weight = class_weight
+        self.warm_start = warm_start
         self.fit_intercept = fit_intercept
         self.tol = tol
         self.max_iter = max_iter
         self.n_jobs = n_jobs
-
-    def _solve(self, task: Task) -> Fit:
-        method = Method(kink.solve, kink.loss_at, partial(Kink, lows=kink.HINGE), self.tol, self.max_iter)
-        return fit_linear(task._replace(unit=1.0), method)
 
     def _one_class_advice(self) -> str:
         loosen = "Widen the constraints" if self.constraints else "Raise C"

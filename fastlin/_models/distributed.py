@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._design.design import ClassWeights
 from .._design.partitioned import PartitionedTable, Shard
 from .._design.partitioned_observations import PartitionedObservations
 from .._design.scores import table_scores
@@ -13,16 +14,14 @@ from .._design.survey import centre_of, sorted_few
 from .._design.tiles import new_state
 from .._input.dask.lineage import Origin
 from .._input.dask.pairing import Paired
-from .._input.dask.partitions import Kept, header, later, run_keeping, run_round
+from .._input.dask.partitions import Kept, header, later, run_round
 from .._input.dask.rereading import Columns, Fingerprint, by_name
 from .._input.reading import as_table
 from .._input.table import ALL_ROWS, check_shape
 from .._kernels.linear import fill_classes
-from .._kernels.sweep import TARGET, WEIGHT
 from .._solvers.problem import MAX_DIMENSION
 from .checks import (
     NO_WEIGHTS,
-    ClassWeights,
     as_labels,
     as_weights,
     check_target,
@@ -36,7 +35,6 @@ from .checks import (
 )
 
 _FEW_ROWS = 101  # that come back from all the partitions together, to centre the columns
-_BINS = 2048  # by which each round narrows the search for a quantile
 _MOST_LABELS = 7  # enough to word the error
 
 _ReadY = Callable[[Any, np.ndarray, np.ndarray], tuple[Any, Any]]
@@ -129,66 +127,20 @@ def _read_numbers(y: Any, rows: np.ndarray, weights: np.ndarray) -> tuple[Any, A
     return (y, weights_by_row(rows, weights, y.size)), about_y
 
 
-def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool) -> PartitionedObservations:
+def observe_remote(X: Any, y: Any, sample_weight: Any, intercept: bool, n_threads: int) -> PartitionedObservations:
     table, shards, about_y, numbers, spans, length = _open_all(X, y, sample_weight, _read_numbers)
-    totals, _, _, parts = zip(*about_y, strict=True)
+    totals, lows, highs, parts = zip(*about_y, strict=True)
     few, few_y = sorted_few(table, ALL_ROWS), np.sort(np.concatenate(parts))
     if not np.isfinite(few).all():  # a partition that is sound would blame the centre
         table.refuse_nonfinite()
     centres = centre_of(few, intercept), float(few_y[(few_y.size - 1) // 2]) * intercept
-    data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, *centres, 1, few, few_y
-    observed = PartitionedObservations(*data, shards=shards, numbers=numbers, spans=spans, length=length)
+    data = table, ALL_ROWS, NO_WEIGHTS, None, intercept, *centres, n_threads, few, few_y
+    y_range = float(min(lows)), float(max(highs))
+    observed = PartitionedObservations(
+        *data, shards=shards, y_range=y_range, numbers=numbers, spans=spans, length=length
+    )
     observed.known["total"] = float(sum(totals))
     return observed
-
-
-def _counted(shard: Shard) -> tuple[np.ndarray, np.ndarray]:
-    (y, weights), kept = shard.state, shard.rows if shard.rows.size else slice(None)
-    return y[kept], np.ones(shard.n) if weights is None else weights[kept]
-
-
-def _histogram(low: float, high: float, shard: Shard) -> np.ndarray:
-    """Of the targets from low to high: each bin's weight, its least value, and minus its greatest."""
-    y, weights = _counted(shard)
-    inside = (low <= y) & (y <= high)
-    y, out = y[inside], np.full((3, _BINS + 1), np.inf)
-    bins = ((y - low) / (high - low) * _BINS).astype(np.int64)
-    out[0] = np.bincount(bins, weights[inside], _BINS + 1)
-    np.minimum.at(out[1], bins, y)
-    np.minimum.at(out[2], bins, -y)
-    return out
-
-
-def _merge_histograms(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.vstack([first[0] + second[0], np.minimum(first[1:], second[1:])])
-
-
-def _quantile(shards: list[Kept], low: float, high: float, wanted: float) -> float:
-    """The least target at which the weight so far reaches `wanted`."""
-    while low < high:
-        (bins,) = run_round(partial(_histogram, low, high), shards, combine=_merge_histograms)
-        bins = bins[:, bins[0] > 0]
-        before = np.append(0.0, bins[0, :-1].cumsum())
-        at = max(int(before.searchsorted(wanted)) - 1, 0)
-        low, high, wanted = float(bins[1, at]), -float(bins[2, at]), wanted - before[at]
-    return low
-
-
-def _target_state(fields: int, offset: float, total: float, shard: Shard) -> tuple[Shard, np.ndarray]:
-    (y, weights), state = _counted(shard), new_state(fields, shard.n)
-    state[TARGET, : shard.n], state[WEIGHT, : shard.n] = y - offset, weights / total
-    return shard.holding(state), np.einsum("i,ki", state[WEIGHT], [np.abs(state[TARGET]), state[TARGET]])
-
-
-def open_targets(
-    X: Any, y: Any, sample_weight: Any, tau: float | None, fields: int
-) -> tuple[PartitionedTable, Any, float, float, float]:
-    """The table, its state, the quantile τ that was taken off y (0 for None), and the mean of |t| and of t."""
-    table, shards, about_y, *_ = _open_all(X, y, sample_weight, _read_numbers)
-    totals, lows, highs, _ = zip(*about_y, strict=True)
-    offset = 0.0 if tau is None else _quantile(shards, float(min(lows)), float(max(highs)), tau * sum(totals))
-    shards, (means,) = run_keeping(partial(_target_state, fields, offset, sum(totals)), shards, combine=np.add)
-    return table, shards, offset, float(means[0]), float(means[1])
 
 
 def _score_range(coef: np.ndarray, intercept: float, block: Any, shard: Shard) -> tuple[float, float]:

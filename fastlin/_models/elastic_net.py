@@ -2,59 +2,22 @@
 
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.observations import Observations
-from .._runtime.threads import serial_blas
-from .._solvers.squares.elastic_net import Net
-from .._solvers.squares.reduction import Solution
-from .base import LinearRegressor
+from .._losses.squares import Squares
+from .._solvers.solve import solve
+from .base import Constraints, Factors, LinearRegressor
 from .checks import check_alpha, check_limits
-from .fit import Fit
-from .paths import Factors, Path, as_ridge, check_net, net_ties, open_path
-from .rounding import SquaresObjective, squares_fit
 from .training import observe
 
 
-class ElasticNetModel(LinearRegressor):
-    l1_ratio: Any
-    penalty_factor: Factors
-    positive: bool
-    fit_intercept: bool
-    max_iter: int
-
-    def _observe(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> Observations:
-        check_limits(self.fit_intercept, self.tol, self.max_iter)
-        return observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
-
-    def _net(self, l1_ratio: float, data: Observations) -> Net:
-        return check_net(l1_ratio, self.penalty_factor, self.positive, self.max_iter, self.tol, data)
-
-    def _fit_at(self, data: Observations, path: Path, net: Net, alpha: float) -> Fit:
-        (point,) = path.points(np.array([alpha]))
-        coef, objective, bound, sweeps = point
-        solution = Solution(coef, path.y_mean - float(path.x_mean @ coef), objective, bound, path.yy / 2, path.x_std())
-        return self._fit_of(data, solution, net, alpha, sweeps)
-
-    def _fit_of(self, data: Observations, solution: Solution, net: Net, alpha: float, sweeps: int = 0) -> Fit:
-        objective = SquaresObjective(0.5 / data.total_weight(), *net.weights(alpha, net.factors), net.positive)
-        fit = squares_fit(data, solution, objective, self.tol, sweeps, net.max_iter)
-        if fit.needs_rounding and alpha and data.untied:  # a penalty keeps the coefficients finite on X as it is
-            return self._fit_at(given := data.untied[0], open_path(given, net), net, alpha)
-        return fit
-
-
-class ElasticNet(ElasticNetModel):
+class ElasticNet(LinearRegressor):
     """Minimises Σℓᵢrᵢ²/(2Σℓᵢ) + alpha·(l1_ratio·‖w‖₁ + ½(1 − l1_ratio)·‖w‖²).
 
     Parameters
     ----------
-    penalty_factor : a factor of 0 or more on each feature's share of the penalty. They are not rescaled.
-        A Series or a dict is matched to X's columns by its labels.
     positive : keep every coefficient at 0 or above.
-    warm_start : start from the last fit's coefficients.
-    fit_intercept, tol, max_iter, n_jobs : as in `LogisticRegression`.
+    penalty_factor, constraints, warm_start, fit_intercept, tol, max_iter, n_jobs : as in `LogisticRegression`.
     """
 
     def __init__(
@@ -64,6 +27,7 @@ class ElasticNet(ElasticNetModel):
         l1_ratio: float = 0.5,
         penalty_factor: Factors = None,
         positive: bool = False,
+        constraints: Constraints = None,
         warm_start: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-8,
@@ -74,6 +38,7 @@ class ElasticNet(ElasticNetModel):
         self.l1_ratio = l1_ratio
         self.penalty_factor = penalty_factor
         self.positive = positive
+        self.constraints = constraints
         self.warm_start = warm_start
         self.fit_intercept = fit_intercept
         self.tol = tol
@@ -82,18 +47,11 @@ class ElasticNet(ElasticNetModel):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A sample weight of k counts as k copies of the row."""
-        alpha, data = check_alpha(self.alpha), self._observe(X, y, sample_weight)
-        net = self._net(self.l1_ratio, data)
-        data = net_ties(data, [net], alpha)
-        with serial_blas(data.d):
-            if (solution := as_ridge(data, net, alpha)) is not None:
-                fit = self._fit_of(data, solution, net, alpha)
-            else:
-                path = open_path(data, net)
-                if self.warm_start and getattr(self, "n_features_in_", None) == data.d:
-                    path.start_from(np.maximum(self.coef_, 0.0) if net.positive else self.coef_)
-                fit = self._fit_at(data, path, net, alpha)
-        return self._keep(X, fit)
+        alpha, limits = check_alpha(self.alpha), check_limits(self.fit_intercept, self.tol, self.max_iter)
+        data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        return self._keep(
+            X, solve(data, Squares(), self._penalty(data, alpha, self.l1_ratio), limits, self._start(data))
+        )
 
 
 class Lasso(ElasticNet):
@@ -105,6 +63,7 @@ class Lasso(ElasticNet):
         alpha: float = 1.0,
         penalty_factor: Factors = None,
         positive: bool = False,
+        constraints: Constraints = None,
         warm_start: bool = False,
         fit_intercept: bool = True,
         tol: float = 1e-8,
@@ -116,6 +75,7 @@ class Lasso(ElasticNet):
             l1_ratio=1.0,
             penalty_factor=penalty_factor,
             positive=positive,
+            constraints=constraints,
             warm_start=warm_start,
             fit_intercept=fit_intercept,
             tol=tol,

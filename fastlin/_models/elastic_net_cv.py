@@ -5,17 +5,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._losses.squares import Squares
+from .._penalties.penalty import Penalty
 from .._runtime.threads import serial_blas
-from .._solvers.result import Result
-from .._solvers.squares.elastic_net import Net, TallPath
-from .base import warn_unless_optimal
-from .checks import check_numbers, require
-from .elastic_net import ElasticNetModel
+from .._solvers.choose import choose_path
+from .._solvers.result import Limits, Result
+from .._solvers.solve import solve
+from .._solvers.squares.elastic_net import TallPath
+from .base import Factors, LinearRegressor, warn_unless_optimal
+from .checks import check_limits, check_numbers, require
 from .folds import Fold, Folds, RoutesGroups
-from .paths import Factors, alpha_grid, net_ties, open_path, progress_bar, require_room, trace
+from .paths import alpha_grid, for_paths, progress_bar, require_room, trace
+from .training import observe
 
 
-class ElasticNetCV(RoutesGroups, ElasticNetModel):
+class ElasticNetCV(RoutesGroups, LinearRegressor):
     """`ElasticNet` at the alpha, and the l1_ratio, of least cross-validated mean squared error.
 
     Parameters
@@ -69,36 +73,44 @@ class ElasticNetCV(RoutesGroups, ElasticNetModel):
     ) -> Self:
         """Rows are held out whole, with their weight. With `groups`, a number of folds keeps each group whole."""
         require("rule", self.rule, self.rule in ("min", "1se"), "'min' or '1se'")
-        data = self._observe(X, y, sample_weight)
-        nets = [self._net(ratio, data) for ratio in check_numbers("l1_ratio", self.l1_ratio).tolist()]
-        data = net_ties(data, nets, self.alphas)
+        limits = check_limits(self.fit_intercept, self.tol, self.max_iter)
+        data = observe(X, y, sample_weight, self.fit_intercept, self.n_jobs)
+        ratios = check_numbers("l1_ratio", self.l1_ratio).tolist()
+        penalties = [self._penalty(data, 1.0, ratio) for ratio in ratios]
+        data = for_paths(data, penalties, self.alphas)
         with serial_blas(data.blas_dimension):
             folds = Folds(data, self.cv, X, groups)
+            paths = (choose_path(data, penalty, limits) for penalty in penalties)
             grids = np.array(
-                [alpha_grid(open_path(data, net, folds.known), net, self.alphas, self.eps) for net in nets]
+                [alpha_grid(*pair, data.d, self.alphas, self.eps) for pair in zip(paths, ratios, strict=True)]
             )
-            errors = self._errors(folds, nets, grids)
+            errors = self._errors(folds, penalties, limits, grids, data.d)
             means = errors.mean(axis=2)
             ratio, best = np.unravel_index(means.argmin(), means.shape)
             if self.rule == "1se":
                 require("rule", self.rule, len(folds) > 1, "'min' with a single split")
                 standard_error = errors[ratio, best].std(ddof=1) / len(folds) ** 0.5
                 best = (means[ratio] <= means[ratio, best] + standard_error).argmax()
-            net, alpha = nets[ratio], float(grids[ratio, best])
-            fit = self._fit_at(data, open_path(data, net, folds.known), net, alpha)
-        self.alpha_, self.l1_ratio_ = alpha, net.l1_ratio
-        self.alphas_, self.mse_path_ = (grids, errors) if len(nets) > 1 else (grids[0], errors[0])
+            alpha = float(grids[ratio, best])
+            fit = solve(data, Squares(), penalties[ratio].times(alpha), limits)
+        self.alpha_, self.l1_ratio_ = alpha, ratios[ratio]
+        self.alphas_, self.mse_path_ = (grids, errors) if len(ratios) > 1 else (grids[0], errors[0])
         return self._keep(X, fit)
 
-    def _errors(self, folds: Folds, nets: list[Net], grids: np.ndarray) -> np.ndarray:
+    def _errors(self, folds: Folds, penalties: list[Penalty], limits: Limits, grids: np.ndarray, d: int) -> np.ndarray:
         """By l1_ratio, alpha and fold."""
         require_room(grids.size, len(folds))
 
         def score(fold: Fold) -> list[tuple[np.ndarray, Result]]:
             outcomes = []
-            for net, grid in zip(nets, grids, strict=True):
-                path = open_path(fold.train(), net) if fold.known is None else TallPath(fold.known, net, fold.train)
-                coefs, _, _, worst = trace(path, net, grid, advance)
+            for penalty, grid in zip(penalties, grids, strict=True):
+                known = fold.known
+                path = (
+                    choose_path(fold.train(), penalty, limits)
+                    if known is None
+                    else TallPath(known, penalty, limits, fold.train)
+                )
+                coefs, _, _, worst = trace(path, limits, grid, d, advance)
                 outcomes.append((fold.errors(coefs, path.y_mean - coefs @ path.x_mean), worst))
             return outcomes
 

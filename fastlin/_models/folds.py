@@ -17,12 +17,11 @@ from .._input.sparse_table import compress
 from .._runtime.long_calls import product
 from .._runtime.memory import require_memory
 from .._runtime.threads import map_in_order
+from .._solvers.choose import FEW_COLUMNS, is_tall, needs_operator
 from .checks import check_groups, require
-from .large import needs_operator
 
 _KEPT_VALUES = 1 << 25  # in the folds' moments, which are all held at once where they partition the rows
 _THREADED_COLUMNS = 60
-_FEW_COLUMNS = 400  # whose Gram matrix costs less than the search for a working set
 
 
 class Fold(NamedTuple):
@@ -46,11 +45,6 @@ class Fold(NamedTuple):
             test.block_rows(len(coefs)),
         )
         return reduce(np.add, sums) / test.total_weight()
-
-
-def is_tall(data: Observations) -> bool:
-    """Whether a d × d Gram matrix is the cheapest form of X."""
-    return (data.d < data.n or data.d <= _FEW_COLUMNS) and not needs_operator(data)
 
 
 def _counting(part: Observations | None, role: str) -> Observations:
@@ -90,7 +84,7 @@ def _grouped_splits(cv: Any, X: Any, y: Any, groups: np.ndarray) -> Iterator[Any
 
 
 class Folds:
-    """`known` is the covariances of all rows, where X is tall."""
+    """Where X is tall, it leaves the covariances of all rows with the data."""
 
     def __init__(self, data: Observations, cv: Any, X: Any, groups: Any) -> None:
         self._data, n = data, data.all_rows
@@ -107,11 +101,10 @@ class Folds:
             self._splits, is_partition = self._read(check_cv(cv).split(*data.split_arguments(X, groups)), n)
         self._tests = [_counting(data.part(test), "held-out") for _, test in self._splits]
         self._moments: list[np.ndarray] | None = None
-        self.known: Covariances | None = None
         if is_tall(data):
             if is_partition and len(self) * data.d**2 <= _KEPT_VALUES:
                 self._moments = data.moments_of(self._tests)
-            self.known = Covariances.of(
+            data.known["covariances"] = Covariances.of(
                 data, data.moments() if self._moments is None else reduce(np.add, self._moments)
             )
 
@@ -152,5 +145,5 @@ class Folds:
     def map(self, function: Callable[[Fold], Any]) -> Iterator[Any]:
         """Folds run side by side where each is mostly kernels, yet short enough to outlast no Ctrl-C."""
         data = self._data
-        is_shared = self._moments is not None and _THREADED_COLUMNS <= data.d <= _FEW_COLUMNS
+        is_shared = self._moments is not None and _THREADED_COLUMNS <= data.d <= FEW_COLUMNS
         return map_in_order(lambda k: function(self._fold(k)), range(len(self)), data.n_threads if is_shared else 1)

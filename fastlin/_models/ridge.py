@@ -5,88 +5,75 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._design.covariances import Covariances
 from .._design.observations import Observations
-from .._input.tie_search import Resistance
+from .._losses.squares import Squares
+from .._penalties.penalty import Penalty
 from .._runtime.threads import serial_blas
-from .._solvers.matrix_free.path import LargePath
-from .._solvers.squares import ridge
-from .._solvers.squares.elastic_net import Net
+from .._solvers.choose import needs_operator, refuse_large
+from .._solvers.matrix_free.path import OperatorPath
+from .._solvers.result import Limits, scaled
+from .._solvers.solve import solve, without_rounding
+from .._solvers.squares import solve as squares
 from .._solvers.squares.leave_one_out import leave_one_out
 from .._solvers.squares.reduction import Solution, from_covariances, reduced
 from .._solvers.squares.spectrum import Spectrum
-from .base import LinearRegressor
+from .._solvers.task import Fit, Method, Task
+from .base import Constraints, LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, require
-from .fit import Fit
 from .folds import Fold, Folds, RoutesGroups
-from .large import needs_operator, refuse_large
 from .paths import progress_bar, require_room
-from .rounding import SquaresObjective, squares_fit, with_ties
 from .training import observe
 
-_MOST_STEPS = 200  # of conjugate gradients, each with hundreds of products
+
+class RidgeModel(LinearRegressor):
+    fit_intercept: bool
+
+    def _observe(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Observations, Limits]:
+        limits = check_limits(self.fit_intercept, self.tol, self.max_iter)
+        return observe(X, y, sample_weight, self.fit_intercept, self.n_jobs), limits
+
+    def _fit_at(self, data: Observations, alpha: float, limits: Limits, found: Solution | None = None) -> Fit:
+        """The objective is a sum, and the solver's a halved mean. `found` is the solution, if that is known."""
+
+        def reuse(task: Task) -> Fit:
+            return squares.ridge_fit(task, found) if found and task.design is data else squares.directly(task)
+
+        total, method = data.total_weight(), Method(reuse, squares.constant_columns) if found else None
+        fit = solve(data, Squares(), self._penalty(data, alpha / total), limits, method=method)
+        return fit._replace(result=scaled(fit.result, 2 * total))
 
 
-def ridge_fit(solution: Solution, data: Observations, alpha: float, tol: float, steps: int = 1) -> Fit:
-    return squares_fit(data, solution, SquaresObjective(1.0, 0.0, 2 * alpha), tol, steps, _MOST_STEPS + 1)
-
-
-def _observe(model: Any, X: Any, y: Any, sample_weight: Any, least_alpha: float) -> Observations:
-    data = observe(X, y, sample_weight, model.fit_intercept, model.n_jobs)
-    if needs_operator(data, least_alpha):
-        return data
-    return with_ties(data, Resistance(ridge=least_alpha / data.total_weight()))
-
-
-def _large_path(data: Observations, tol: float) -> LargePath:
-    return LargePath(data, Net(0.0, np.ones(data.d), False, _MOST_STEPS, tol))
-
-
-def _large_fit(data: Observations, alpha: float, tol: float) -> Fit:
-    path, total = _large_path(data, tol), data.total_weight()
-    ((coef, objective, bound, steps),) = path.points(np.array([alpha / total]))
-    values = 2 * total * objective, 2 * total * bound, total * path.yy
-    solution = Solution(coef, path.y_mean - float(path.x_mean @ coef), *values, path.x_std())
-    return ridge_fit(solution, data, alpha, tol, steps)
-
-
-def _fit_at(data: Observations, alpha: float, tol: float, known: Covariances | None = None) -> Fit:
-    if needs_operator(data, alpha):
-        return _large_fit(data, alpha, tol)
-    return _checked(ridge_fit(ridge.solve(data, alpha, known), data, alpha, tol), data, alpha, tol)
-
-
-def _checked(fit: Fit, data: Observations, alpha: float, tol: float) -> Fit:
-    """Where ties mislead, a penalty keeps the coefficients finite on X as it is."""
-    return _fit_at(data.untied[0], alpha, tol) if fit.needs_rounding and alpha and data.untied else fit
-
-
-class Ridge(LinearRegressor):
+class Ridge(RidgeModel):
     """Minimises Σℓᵢrᵢ² + alpha·‖w‖². `alpha=0` is least squares, and of equally good fits gives the shortest.
 
-    The solve is direct, and `tol` only decides whether `result_` counts as optimal. A sparse X of over 500 columns
-    takes conjugate gradients instead, until the gap is within `tol`.
+    The solve is direct, and `tol` only decides whether `result_` counts as optimal. With `constraints`, which are as in
+    `LogisticRegression`, or a sparse X of over 500 columns, it iterates until the gap is within `tol`.
     """
 
     def __init__(
-        self, *, alpha: float = 1.0, fit_intercept: bool = True, tol: float = 1e-8, n_jobs: int | None = None
+        self,
+        *,
+        alpha: float = 1.0,
+        constraints: Constraints = None,
+        fit_intercept: bool = True,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
     ) -> None:
         self.alpha = alpha
+        self.constraints = constraints
         self.fit_intercept = fit_intercept
         self.tol = tol
+        self.max_iter = max_iter
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """A sample weight of k counts as k copies of the row."""
-        check_limits(self.fit_intercept, self.tol)
-        alpha = check_alpha(self.alpha)
-        data = _observe(self, X, y, sample_weight, alpha)
-        with serial_blas(data.d):
-            fit = _fit_at(data, alpha, self.tol)
-        return self._keep(X, fit)
+        alpha, (data, limits) = check_alpha(self.alpha), self._observe(X, y, sample_weight)
+        return self._keep(X, self._fit_at(data, alpha, limits))
 
 
-class RidgeCV(RoutesGroups, LinearRegressor):
+class RidgeCV(RoutesGroups, RidgeModel):
     """`Ridge` at the best of `alphas`.
 
     Parameters
@@ -123,31 +110,31 @@ class RidgeCV(RoutesGroups, LinearRegressor):
         self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """Rows are held out whole, with their weight. With `groups`, a number of folds keeps each group whole."""
-        check_limits(self.fit_intercept, self.tol)
         alphas = check_numbers("alphas", self.alphas, "finite numbers above 0")
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
         if groups is not None and self.cv is None:
             raise ValueError("Leave-one-out would split the groups. Give a number of folds, such as cv=5.")
-        data = _observe(self, X, y, sample_weight, float(alphas.min()))
+        data, limits = self._observe(X, y, sample_weight)
+        data = without_rounding(data, Squares(), Penalty(ridge=float(alphas.min()) / data.total_weight()))
         require_room(alphas.size, data.d)
         with serial_blas(data.d if self.cv is None else data.blas_dimension):
             if self.cv is None:
-                scores, fit = self._leave_one_out(data, alphas)
+                scores, found = self._leave_one_out(data, alphas)
             else:
-                scores, fit = self._by_folds(data, Folds(data, self.cv, X, groups), alphas)
-        self.alpha_, self.best_score_, self.cv_scores_ = float(alphas[scores.argmax()]), float(scores.max()), scores
+                scores, found = self._by_folds(data, Folds(data, self.cv, X, groups), alphas), None
+            fit = self._fit_at(data, alpha := float(alphas[scores.argmax()]), limits, found)
+        self.alpha_, self.best_score_, self.cv_scores_ = alpha, float(scores.max()), scores
         return self._keep(X, fit)
 
-    def _leave_one_out(self, data: Observations, alphas: np.ndarray) -> tuple[np.ndarray, Fit]:
+    def _leave_one_out(self, data: Observations, alphas: np.ndarray) -> tuple[np.ndarray, Solution | None]:
         if data.n < 2:
             raise ValueError("Leave-one-out needs two rows, but there is only 1 sample.")
         refuse_large(data.table, data.n, "leave-one-out", "Give a number of folds, such as cv=5.")
         with progress_bar(self.verbose, data.n, "row") as advance:
             errors, best = leave_one_out(data, alphas, advance)
-        alpha = float(alphas[errors.argmin()])
-        return -errors, _checked(ridge_fit(best, data, alpha, self.tol), data, alpha, self.tol)
+        return -errors, best
 
-    def _by_folds(self, data: Observations, folds: Folds, alphas: np.ndarray) -> tuple[np.ndarray, Fit]:
+    def _by_folds(self, data: Observations, folds: Folds, alphas: np.ndarray) -> np.ndarray:
         scores, is_large = np.zeros(alphas.size), needs_operator(data)
         with progress_bar(self.verbose, len(folds), "fold") as advance:
             for fold in folds:
@@ -157,12 +144,12 @@ class RidgeCV(RoutesGroups, LinearRegressor):
                 advance(1)
         if not scores.any():  # no fold's y varies, so R² cannot choose
             require("cv", self.cv, not data.target_variance(), "folds in which y varies, or None for leave-one-out")
-        alpha = float(alphas[scores.argmax()])
-        return scores, _fit_at(data, alpha, self.tol, folds.known)
+        return scores
 
     def _large_models(self, train: Observations, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # A score is only as exact as the coefficients, which have half the digits of the gap.
-        path, order = _large_path(train, max(self.tol**2, 1e-13)), np.argsort(-alphas)
+        limits, order = Limits(max(self.tol**2, 1e-13), self.max_iter), np.argsort(-alphas)
+        path = OperatorPath(train, Penalty(ridge=1.0), limits)
         coefs = np.empty((alphas.size, train.d))
         for at, point in zip(order, path.points(alphas[order] / train.total_weight()), strict=True):
             coefs[at] = point.coef

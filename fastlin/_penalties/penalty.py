@@ -1,121 +1,93 @@
-"""What needs no data: ½·ridge·‖w‖² + l1·‖w‖₁ and the convex constraints, as functions of θ = (w, b)."""
+"""Σ l1ⱼ·|wⱼ| + ½·ridgeⱼ·wⱼ², and the constraints on w. The intercept is never penalised or constrained."""
 
-import math
-from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .constraints import InfeasibleError
-from .polyhedron import Polyhedron
-from .quadric import Quadric
-from .steps.polyhedral import PolyhedralStep
-from .steps.quadrics import constrained_step
+from .constraints import Constraint
 
-_FEASIBLE = 1e-10
+Strength = float | np.ndarray  # one for all columns, or one for each. Equal ones are always a float
 
 
-class Step(NamedTuple):
-    direction: np.ndarray
-    slope: float  # of the loss plus the penalty, along the direction
-    multipliers: list[float]  # of the quadrics
-    row_multipliers: np.ndarray | None = None
+def least(strength: Strength) -> float:
+    return float(strength.min(initial=np.inf)) if isinstance(strength, np.ndarray) else strength
 
 
-class Regulariser:
-    def __init__(
-        self, ridge: float, l1: float, quadrics: Sequence[Quadric], polyhedron: Polyhedron | None, d: int, p: int
-    ) -> None:
-        self.ridge, self.l1, self.quadrics = ridge, l1, quadrics
-        self.polyhedron = None if polyhedron is None else polyhedron.padded(p)
-        on_w = np.arange(p) < d
-        self.curvature, self.sharpness = ridge * on_w, l1 * on_w
-        self.may_run_off = not (ridge or l1 or quadrics)
-        self.is_free = self.may_run_off and polyhedron is None
-        self.is_smooth = not (l1 or quadrics) and polyhedron is None
-        self._norm_limit = min((quadric.norm_limit for quadric in quadrics), default=math.inf)
-        self._multipliers = [0.0] * len(quadrics)
-        self._inner = None
-        if l1 or polyhedron is not None:
-            self._inner = PolyhedralStep(self.polyhedron or Polyhedron.everything(p), self.sharpness)
+class Penalty(NamedTuple):
+    l1: Strength = 0.0
+    ridge: Strength = 0.0
+    constraints: tuple[Constraint, ...] = ()
+    positive: bool = False  # w ≥ 0, which more methods can keep than a general constraint
 
-    def ridge_term(self, theta: np.ndarray) -> float:
-        return 0.5 * float((self.curvature * theta).dot(theta)) if self.ridge else 0.0
+    @classmethod
+    def of(
+        cls,
+        strength: float,
+        l1_ratio: float = 0.0,
+        factors: Strength = 1.0,
+        constraints: tuple[Constraint, ...] = (),
+        positive: bool = False,
+    ) -> "Penalty":
+        """strength·Σ factorⱼ·(l1_ratio·|wⱼ| + ½(1 − l1_ratio)·wⱼ²)"""
+        if isinstance(factors, np.ndarray) and not np.ptp(factors):
+            factors = float(factors[0])
+        l1, ridge = strength * l1_ratio, strength * (1 - l1_ratio)
+        return cls(l1 and l1 * factors, ridge and ridge * factors, constraints, positive)
 
-    def penalty(self, theta: np.ndarray) -> float:
-        return self.ridge_term(theta) + (float(self.sharpness.dot(np.abs(theta))) if self.l1 else 0.0)
+    @property
+    def has_l1(self) -> bool:
+        return isinstance(self.l1, np.ndarray) or self.l1 > 0
 
-    def norm_limit(self, objective: float) -> float:
-        """No feasible w is longer than this unless its objective is higher."""
-        by_ridge = math.sqrt(2 * objective / self.ridge) if self.ridge else math.inf
-        return min(self._norm_limit, by_ridge, objective / self.l1 if self.l1 else math.inf)
+    @property
+    def has_ridge(self) -> bool:
+        return isinstance(self.ridge, np.ndarray) or self.ridge > 0
 
-    def newton_step(self, theta: np.ndarray, gradient: np.ndarray, hessian: np.ndarray) -> Step:
-        """The best feasible step for a quadratic model of the loss."""
-        hessian = hessian.copy()
-        if self.ridge:
-            gradient = gradient + self.curvature * theta
-            hessian.reshape(-1)[:: theta.size + 1] += self.curvature
-        inner = partial(self._inner, theta) if self._inner else None
-        direction = constrained_step(gradient, hessian, theta, self.quadrics, self._multipliers, inner)
-        slope = float(gradient.dot(direction))
-        if self.l1:  # the chord of ‖w‖₁, without cancellation where no sign changes
-            after = theta + direction
-            change = np.where(after * theta > 0, np.sign(theta) * direction, np.abs(after) - np.abs(theta))
-            slope += float(self.sharpness.dot(change))
-        return Step(direction, slope, self._multipliers.copy(), self._inner.row_multipliers if self._inner else None)
+    @property
+    def has_terms(self) -> bool:
+        return self.has_l1 or self.has_ridge
 
-    def contains(self, theta: np.ndarray) -> bool:
-        in_polyhedron = self.polyhedron is None or self.polyhedron.contains(theta, _FEASIBLE)
-        return in_polyhedron and all(quadric.excess(theta)[0] <= _FEASIBLE for quadric in self.quadrics)
+    @property
+    def has_free_columns(self) -> bool:
+        """Whether any is without a term."""
+        return not (least(self.l1) or least(self.ridge))
 
-    def pull_inside(self, theta: np.ndarray) -> np.ndarray:
-        """Undo the rounding that has left θ just outside a set, or just off a bound."""
-        if self.polyhedron is not None:  # which need not hold the origin that a quadric would shrink towards
-            return self.polyhedron.snap(theta)
-        for quadric in self.quadrics:
-            theta = quadric.pull_inside(theta)
-        return theta
+    @property
+    def is_even(self) -> bool:
+        return not (isinstance(self.l1, np.ndarray) or isinstance(self.ridge, np.ndarray))
 
-    def feasible_point(self, scales: np.ndarray) -> np.ndarray:
-        """The origin, or else a point near it in the norm with these squared scales."""
-        theta = np.zeros(scales.size)
-        if self.polyhedron is None or self.polyhedron.contains(theta, 0.0):
-            return theta
-        theta, step = _vertex(self.polyhedron), PolyhedralStep(self.polyhedron, 0 * theta)
+    @property
+    def is_plain_ridge(self) -> bool:
+        """One ridge strength for all columns, which may be 0, and nothing else."""
+        return self.is_even and not (self.l1 or self.constraints or self.positive)
 
-        def descend(gradient: np.ndarray, hessian: np.ndarray, within: Sequence[Quadric]) -> np.ndarray:
-            direction = constrained_step(gradient, hessian, theta, within, [0.0] * len(within), partial(step, theta))
-            return self.pull_inside(theta + direction)
+    def times(self, alpha: float) -> "Penalty":
+        return Penalty(alpha and alpha * self.l1, alpha and alpha * self.ridge, self.constraints, self.positive)
 
-        for k, quadric in enumerate(self.quadrics):
-            for _ in range(2):  # the second step refines
-                if (excess := quadric.excess(theta))[0] > 0:
-                    theta = descend(excess[1], quadric.hessian.copy(), self.quadrics[:k])
-            if quadric.excess(theta)[0] > _FEASIBLE:
-                raise InfeasibleError(
-                    "No coefficients within the bounds and linear constraints lie in the ball or ellipsoid."
-                )
-        return descend(scales * theta, np.diag(scales), self.quadrics)
+    def only(self, columns: np.ndarray | slice) -> "Penalty":
+        """Its terms on some columns. The only constraints that mean the same there are balls."""
+        if self.is_even:
+            return self
+        l1, ridge = (s[columns] if isinstance(s, np.ndarray) else s for s in self[:2])
+        return self._replace(l1=l1, ridge=ridge)
 
+    def strengths(self, columns: np.ndarray) -> np.ndarray:
+        """A row of l1 and a row of ridge."""
+        pair = np.empty((2, columns.size))
+        pair[0], pair[1] = self.only(columns)[:2]
+        return pair
 
-def _vertex(polyhedron: Polyhedron) -> np.ndarray:
-    lower, upper, rows, row_lower, row_upper = polyhedron
-    theta = np.clip(0.0, lower, upper)
-    if polyhedron.contains(theta, 0.0):
-        return theta
-    from scipy.optimize import linprog
+    def value(self, w: np.ndarray) -> float:
+        if self.is_plain_ridge:
+            return float(self.ridge * np.einsum("j,j", w, w)) / 2
+        support = np.flatnonzero(w != 0)
+        sizes, (l1, ridge) = np.abs(w[support]), self.only(support)[:2]
+        return float(sizes @ (l1 + ridge / 2 * sizes))
 
-    # The solver's tolerances are absolute, so it gets rows and limits of size 1.
-    lengths = np.abs(rows).max(axis=1, initial=0.0)
-    signed = np.vstack([rows, -rows]) / np.tile(np.where(lengths > 0, lengths, 1.0), 2)[:, None]
-    limits = np.concatenate([row_upper, -row_lower]) / np.tile(np.where(lengths > 0, lengths, 1.0), 2)
-    if (limits > -np.inf).all():
-        signed, limits = signed[limits < np.inf], limits[limits < np.inf]
-        unit = max((signed @ theta - limits).max(), 1e-300)
-        options = {"primal_feasibility_tolerance": 1e-10}
-        found = linprog(0 * theta, signed, limits / unit, bounds=np.c_[lower, upper] / unit, options=options)
-        if found.success:
-            return polyhedron.snap(found.x * unit)
-    raise InfeasibleError("No coefficients satisfy all the bounds and linear constraints at once.")
+    def pulls(self, slopes: np.ndarray) -> np.ndarray:
+        """How hard the loss pulls each coefficient away from 0, given minus its slopes."""
+        return slopes if self.positive else np.abs(slopes)
+
+    def first_alpha(self, slopes: np.ndarray) -> float:
+        """The least multiple of it that leaves every penalised coefficient at 0, given the fit without them."""
+        l1 = np.broadcast_to(self.l1, slopes.shape)
+        return float((self.pulls(slopes)[l1 > 0] / l1[l1 > 0]).max(initial=0))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._models.classifiers import LogisticRegression
-from .conic import Statement, Unknowns, constraints_of, cp, penalty, state_convex
+from .conic import Statement, Unknowns, constraints_of, cp, factors_of, penalty, state_convex
 
 
 def signs_and_weights(estimator: Any, positive: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -24,6 +24,6 @@ def state_classifier(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray)
     losses = cp.logistic(-margins) if isinstance(estimator, LogisticRegression) else cp.pos(1 - margins)
     objective = (weights / total) @ losses
     if np.isfinite(estimator.C):
-        objective += penalty(unknowns.w, estimator.l1_ratio) / (estimator.C * total)
+        objective += penalty(unknowns.w, estimator.l1_ratio, factors_of(estimator)) / (estimator.C * total)
     rarer_share = np.bincount(signs > 0, weights).min() / total
     return state_convex(estimator, unknowns, objective, constraints_of(estimator), rarer_share)

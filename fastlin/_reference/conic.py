@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from .._design.exact import exact_dot
+from .._models.checks import check_factors
 from .._penalties.constraints import Ball, Constraint, Ellipsoid, as_constraints
 from .._penalties.features import Features
 from .._penalties.linear_constraints import MaxShare, intersection
@@ -90,8 +91,12 @@ def features_of(estimator: Any) -> Features:
     return Features(getattr(estimator, "feature_names_in_", None), estimator.feature_std_)
 
 
+def factors_of(estimator: Any) -> np.ndarray | float:
+    return check_factors(estimator.penalty_factor, features_of(estimator).names, estimator.n_features_in_)
+
+
 def constraints_of(estimator: Any) -> tuple[Constraint, ...]:
-    return tuple(c.in_order(features_of(estimator)) for c in as_constraints(getattr(estimator, "constraints", None)))
+    return tuple(c.in_order(features_of(estimator)) for c in as_constraints(estimator.constraints))
 
 
 def set_size(constraint: Constraint, w: cp.Expression) -> cp.Expression:

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._models.elastic_net import ElasticNetModel
-from .._models.paths import check_factors
 from .._models.quantile import QuantileRegressor
-from .conic import Statement, Unknowns, constraints_of, cp, features_of, penalty, state_convex
+from .._models.ridge import RidgeModel
+from .conic import Statement, Unknowns, constraints_of, cp, factors_of, penalty, state_convex
 
 
 def _setting(estimator: Any, name: str) -> float:
@@ -18,22 +17,22 @@ def state_regressor(estimator: Any, X: np.ndarray, y: Any, weights: np.ndarray) 
     y, total = np.asarray(y, dtype=float), weights.sum()
     shares, alpha = weights / total, _setting(estimator, "alpha")
     unit = float(np.sqrt(shares @ (y - shares @ y * estimator.fit_intercept) ** 2)) or 1.0
-    unknowns = Unknowns(X, estimator.fit_intercept, unit, getattr(estimator, "positive", False))
+    unknowns = Unknowns(X, estimator.fit_intercept, unit, estimator.positive)
     residuals, constraints = y / unit - unknowns.scores, constraints_of(estimator)
+    factors = factors_of(estimator)
 
     if isinstance(estimator, QuantileRegressor):
         tau = estimator.quantile
         loss, scale = shares @ (cp.pos(residuals) + (tau - 1) * residuals), unit
-        terms = penalty(unknowns.w / unit, 1.0) * estimator.l1_ratio if estimator.l1_ratio else 0.0
+        terms = penalty(unknowns.w / unit, 1.0, factors) * estimator.l1_ratio if estimator.l1_ratio else 0.0
         if estimator.l1_ratio < 1:
-            terms += penalty(unknowns.w / unit, 0.0) * (1 - estimator.l1_ratio) * unit
+            terms += penalty(unknowns.w / unit, 0.0, factors) * (1 - estimator.l1_ratio) * unit
         return state_convex(
             estimator, unknowns, loss + alpha * terms if alpha else loss, constraints, min(tau, 1 - tau), scale
         )
 
     loss = cp.sum_squares(cp.multiply(np.sqrt(shares), residuals)) / 2
-    if isinstance(estimator, ElasticNetModel):
-        factors = check_factors(estimator.penalty_factor, features_of(estimator))
+    if not isinstance(estimator, RidgeModel):
         terms, scale = penalty(unknowns.w, _setting(estimator, "l1_ratio"), factors) / unit**2, unit**2
     else:
         terms, scale = penalty(unknowns.w / unit, 0.0) / total, 2 * total * unit**2

@@ -18,10 +18,9 @@ from .._models.base import probabilities
 from .._models.checks import is_number, require, weigh_classes
 from .._models.classifiers import LogisticRegression
 from .._models.elastic_net import ElasticNet
-from .._models.large import refuse_large
 from .._models.ridge import Ridge
-from .._models.rounding import with_ties
 from .._runtime.threads import serial_blas, thread_count
+from .._solvers.choose import refuse_large
 from .._solvers.squares import ridge
 from .._solvers.squares.spectrum import svd
 from .pipeline import counted_rows, feature_names, final_step, split, title
@@ -83,7 +82,7 @@ def _refuse_invalid(estimator: Any, robust: bool) -> None:
             np.inf > estimator.C if is_logistic else estimator.alpha > 0
         ),
         "a constraint binds. Drop the features that it holds, or fit without it": bool(estimator.binding_constraints_)
-        or (getattr(estimator, "positive", False) and not estimator.coef_.all()),
+        or (estimator.positive and not estimator.coef_.all()),
         "its intercept was refitted. Use the model from before": result is None,
         "the classes are separated, so there is no estimate": result and result.status == "separated",
         "the fit did not reach its optimum": result and result.status != "optimal",
@@ -188,7 +187,7 @@ def inference(
 
     counted, n_threads = ALL_ROWS if isinstance(kept, slice) else kept, thread_count(estimator.n_jobs)
     data = Observations.of(table, counted, np.zeros(table.n), by_row(loss.curvatures), has_intercept, n_threads)
-    data = with_ties(data, Resistance())
+    data = data.without_rounding(Resistance(), data.constant_columns)
     squared_slopes = None if loss.squared_slopes is None else by_row(loss.squared_slopes)
     with serial_blas(data.d):
         errors = np.sqrt(loss.scale * _variances(data, squared_slopes, names))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._penalties.penalty import Step
+from .._penalties.regulariser import Step
 from .problem import Problem
 from .result import Progress
 
@@ -38,8 +38,8 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
     """
     regulariser, polyhedron, d = problem.regulariser, problem.regulariser.polyhedron, problem.design.d
     theta, bound, residual, magnitude = minorant
-    curvature = regulariser.ridge
-    if regulariser.ridge:
+    curvature = 0.0  # that the quadrics add to every coefficient's ridge term
+    if regulariser.has_ridge:
         bound += regulariser.ridge_term(theta)
         residual = residual + regulariser.curvature * theta
     for quadric, mu in zip(regulariser.quadrics, step.multipliers if step else (), strict=False):
@@ -56,7 +56,7 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
         nu, rows = step.row_multipliers[used], polyhedron.rows[used]
         bound += float(nu.dot(rows.dot(theta) - limits[used]))
         residual, magnitude = residual + nu.dot(rows), magnitude + np.abs(nu).dot(np.abs(rows))
-    if regulariser.l1:  # l1·|w| ≥ ξ·w for any |ξ| ≤ l1
+    if regulariser.has_l1:  # l1·|w| ≥ ξ·w for any |ξ| ≤ l1
         tilt = np.minimum(np.maximum(-residual, -regulariser.sharpness), regulariser.sharpness)
         if polyhedron is not None:  # where the bounds fix a sign, the term is linear
             tilt = np.where(
@@ -68,9 +68,15 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
         residual = residual + tilt
     residual = np.where(np.abs(residual) <= _rounding(problem, magnitude), 0.0, residual)
 
+    if not residual.any():
+        return float(bound) if bound > 0 else 0.0
+
+    with np.errstate(divide="ignore", over="ignore"):
+        # How far each coefficient falls down its slope, halved.
+        gives = np.divide(np.abs(residual), 2 * (regulariser.curvature + curvature), where=residual != 0, out=0 * theta)
     if polyhedron is not None:  # a slope towards a bound can fall only as far as that
         room = np.where(residual > 0, theta - polyhedron.lower, polyhedron.upper - theta)
-        is_stopped = room < np.inf if not curvature else room <= np.abs(residual) / (2 * curvature)
+        is_stopped = (room < np.inf) & (room <= gives)
         bound -= float(np.abs(residual[is_stopped]).dot(room[is_stopped]))
         residual[is_stopped] = 0.0
     if problem.design.intercept and residual[d]:
@@ -80,11 +86,14 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
         shift = width * regulariser.norm_limit(reached) if width else 0.0
         bound += residual[d] * (problem.constant_intercept - theta[d]) - abs(residual[d]) * shift
         residual[d] = 0.0
-    if residual.any():
-        falls = [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics]
-        if regulariser.l1:
-            falls.append(float(residual.dot(theta) + np.abs(residual).max() * reached / regulariser.l1))
-        bound -= min([float(residual.dot(residual)) / (2 * curvature) if curvature else math.inf, *falls])
+    if (left := np.flatnonzero(residual)).size:
+        falls, sizes = (
+            [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics],
+            np.abs(residual[left]),
+        )
+        if regulariser.has_l1 and regulariser.sharpness[left].all():
+            falls.append(float(residual.dot(theta) + (sizes / regulariser.sharpness[left]).max() * reached))
+        bound -= min([float(sizes.dot(gives[left])), *falls])
     return float(bound) if bound > 0 else 0.0
 
 

@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from .._design.survey import Columns, survey
-from .._design.tiles import Crew, TileDesign
-from .._input.reading import as_table
-from .._input.table import ALL_ROWS, require_room_for_copy
 from .._kernels.sweep import TARGET, WEIGHT
-from .._runtime.blocks import row_chunks
+from .._penalties.penalty import Penalty
 from .._runtime.long_calls import LONG, interruptible, product
 from .problem import MAX_DIMENSION, Problem
-from .result import Progress
+from .result import Limits, Progress
 
-Solve = Callable[[Problem, int], Progress]  # the second argument is the iterations that are used up
-Pose = Callable[[np.ndarray], Problem]
+Descend = Callable[[Problem, Limits], Progress]
+# The problem on a matrix that stands in for X, given whose penalty its columns have, and a start of its w and b.
+Pose = Callable[[Any, np.ndarray | slice, np.ndarray | None], Problem]
 Reduction = tuple[Problem, Progress, Callable[[np.ndarray], np.ndarray]]  # the last maps θ to the user's w
 
 _RANK = 1e-13
@@ -25,41 +22,9 @@ _FIRST_COLUMNS = 30
 _SLACK = 1e-9  # of l1: an outside column's slope may pass it by this much
 
 
-def solve_wide(
-    design: TileDesign,
-    columns: Columns,
-    pose: Callable[[TileDesign, Columns], Problem],
-    solve: Solve,
-    has_l1: bool,
-    is_free: bool,
+def in_row_space(
+    X: np.ndarray, units: np.ndarray | None, pose: Pose, start: np.ndarray | None, descend: Descend, limits: Limits
 ) -> Reduction:
-    """The only constraints are balls."""
-    rows = design.rows if design.rows.size else np.arange(design.n)
-    require_room_for_copy(design.n, design.d)
-    X = np.empty((design.n, design.d))
-    for run in row_chunks(design.n, design.d):
-        np.subtract(design.table.take(rows[run]), design.centre, out=X[run])
-    pose_on = poser(design.state, design.intercept, design.crew, pose)
-    if has_l1:
-        return by_columns(X, design.state, design.intercept, pose_on, solve)
-    # With nothing to limit w any units will do.
-    reach = columns.reach[: design.d]
-    return _in_row_space(X, np.where(reach > 0, reach, 1.0) if is_free else None, pose_on, solve)
-
-
-def poser(state: np.ndarray, intercept: bool, crew: Crew, pose: Callable[[TileDesign, Columns], Problem]) -> Pose:
-    """The problem on a matrix that stands in for X."""
-
-    def pose_on(matrix: Any) -> Problem:
-        nonlocal crew
-        crew = Crew(matrix.shape[1] + intercept, crew.n_threads, crew.rows_read + matrix.shape[0])
-        smaller = TileDesign(as_table(matrix), np.zeros(matrix.shape[1]), ALL_ROWS, state, crew)
-        return pose(smaller, survey(smaller))
-
-    return pose_on
-
-
-def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: Solve) -> Reduction:
     """A part of w at right angles to every row changes no score and only adds to ‖w‖, so it is 0 at an optimum."""
     n, d = X.shape
     if units is not None:
@@ -77,8 +42,11 @@ def _in_row_space(X: np.ndarray, units: np.ndarray | None, pose: Pose, solve: So
         padded[:n, 0] = turn @ theta[: turn.shape[1]]
         return lapack.dgemqrt(reflectors, blocks, padded)[0][:, 0] / (1.0 if units is None else units)
 
-    problem = pose(triangle.T if units is None else product(triangle.T, turn))
-    return problem, solve(problem, 0), in_columns
+    if start is not None:
+        w = start[:-1, None] * (1.0 if units is None else units[:, None])
+        start = np.append(lapack.dgemqrt(reflectors, blocks, w, trans="T")[0][:n, 0] @ turn, start[-1])
+    problem = pose(triangle.T if units is None else product(triangle.T, turn), slice(None), start)
+    return problem, descend(problem, limits), in_columns
 
 
 def _reflectors(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,27 +58,42 @@ def _reflectors(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return reflectors, scales[None]
 
 
-def by_columns(X: Any, state: np.ndarray, intercept: bool, pose: Pose, solve: Solve) -> Reduction:
+def by_columns(
+    X: Any,
+    penalty: Penalty,
+    state: np.ndarray,
+    intercept: bool,
+    start: np.ndarray | None,
+    pose: Pose,
+    descend: Descend,
+    limits: Limits,
+) -> Reduction:
     """With an L1 term, a bound on some columns holds for all if its dual values pull no other harder than l1."""
     targets, weights = state[[TARGET, WEIGHT], : X.shape[0]]
     first_duals = weights * (targets - intercept * (weights @ targets))
-    kept = np.argsort(-np.abs(first_duals @ X), kind="stable")[:_FIRST_COLUMNS]
+    excess = np.abs(first_duals @ X) - penalty.l1
+    if start is not None:
+        excess[start[:-1] != 0] = np.inf
+    count = min(max(_FIRST_COLUMNS, np.count_nonzero(excess == np.inf)), MAX_DIMENSION)
+    kept, limits = np.argsort(-excess, kind="stable")[:count], Limits(limits.tol, limits.max_iter)
     earlier: Progress | None = None
     while True:
-        problem = pose(X[:, kept])._replace(keeps_duals=True)
-        progress = solve(problem, earlier.iterations if earlier else 0)
+        own_start = None if start is None or earlier else np.append(start[kept], start[-1])
+        problem = pose(X[:, kept], kept, own_start)._replace(keeps_duals=True)
+        progress = descend(problem, limits.after(earlier.iterations if earlier else 0))
         if earlier:
             progress.follow(earlier)
         earlier = progress
-        pulls = np.zeros(X.shape[1]) if progress.duals is None else np.abs(progress.duals @ X)
-        pulls[kept] = 0.0
-        wanted = int(np.count_nonzero(pulls > problem.regulariser.l1 * (1 + _SLACK)))
+        excess = np.zeros(X.shape[1]) if progress.duals is None else np.abs(progress.duals @ X)
+        excess -= penalty.l1 * (1 + _SLACK)
+        excess[kept] = -np.inf
+        wanted = int(np.count_nonzero(excess > 0))
         if not wanted:
             break
         if progress.iterations_left <= 0 or kept.size >= MAX_DIMENSION:
             progress.bound = 0.0
             break
-        kept = np.append(kept, np.argsort(-pulls, kind="stable")[: min(wanted, kept.size, MAX_DIMENSION - kept.size)])
+        kept = np.append(kept, np.argsort(-excess, kind="stable")[: min(wanted, kept.size, MAX_DIMENSION - kept.size)])
 
     def in_columns(theta: np.ndarray) -> np.ndarray:
         w = np.zeros(X.shape[1])

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._kernels.logistic import MAX_POINTS
-from .._penalties.penalty import Step
+from .._kernels.smooth import MAX_POINTS
+from .._penalties.regulariser import Step
 from .result import ROUNDING
 
 SHORTER = 0.4 ** np.arange(1, MAX_POINTS + 1)  # the lengths that one read of X tries

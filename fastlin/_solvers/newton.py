@@ -1,52 +1,60 @@
-"""Minimise loss(θ) + regulariser(θ) by constrained Newton steps, until the duality gap closes."""
+"""The loop of Newton's method, for every loss and storage: prove what this point allows, then move."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from .._penalties.penalty import Step
+from .._penalties.regulariser import Step
 from .certificate import Minorant, lower_bound
 from .problem import Problem
 from .result import Progress
 
+Finding = TypeVar("Finding")
 
-class Descent(Protocol):
-    """A loss, expanded to second order at a feasible point that it knows how to move."""
 
-    @property
-    def theta(self) -> np.ndarray: ...
+class Descent(Protocol[Finding]):
+    def examine(self, progress: Progress) -> Finding:
+        """Offer the present model and bound, and return what the next move needs."""
 
+    def advance(self, found: Finding, progress: Progress, /) -> bool:
+        """Move, or return False if there is nothing left to gain."""
+
+
+def minimise(descent: Descent[Finding], progress: Progress) -> Finding:
+    """Return what was found at the last point."""
+    while True:
+        found = descent.examine(progress)
+        progress.record()
+        if progress.is_stopped or not descent.advance(found, progress):
+            return found
+
+
+class HessianDescent(ABC):
+    """A loss that is expanded to second order at a feasible point, and moves by exact constrained steps."""
+
+    problem: Problem
+    theta: np.ndarray
+
+    @abstractmethod
     def expansion(self) -> tuple[float, np.ndarray, np.ndarray]:
         """The objective at theta (infinity if it is not known), and the loss's gradient and Hessian."""
 
+    @abstractmethod
     def minorant(self, step: Step, progress: Progress) -> Minorant | None:
         """An affine function below the loss, if one is at hand."""
 
     def duals(self, minorant: Minorant) -> np.ndarray:
         """The rows' values u for which the minorant's slope is Aᵀu."""
+        raise NotImplementedError
 
-    def advance(self, step: Step, progress: Progress) -> bool:
-        """Move along the step and expand again; or return False, if there is nothing left to gain."""
-
-
-def minimise(problem: Problem, descent: Descent, progress: Progress) -> None:
-    regulariser = problem.regulariser
-    while True:
-        objective, gradient, hessian = descent.expansion()
-        progress.offer(descent.theta, objective)
-        step = regulariser.newton_step(descent.theta, gradient, hessian)
-        if (minorant := descent.minorant(step, progress)) is not None:
+    def examine(self, progress: Progress) -> Step:
+        problem, (objective, gradient, hessian) = self.problem, self.expansion()
+        progress.offer(self.theta, objective)
+        step = problem.regulariser.newton_step(self.theta, gradient, hessian)
+        if (minorant := self.minorant(step, progress)) is not None:
             bound = lower_bound(problem, minorant, progress.objective, step)
             if problem.keeps_duals and bound >= progress.bound:
-                progress.duals = descent.duals(minorant)
+                progress.duals = self.duals(minorant)
             progress.raise_bound(bound)
-        progress.record()
-        if progress.iterations_left == 0 or progress.bound >= problem.cutoff or not descent.advance(step, progress):
-            return
-
-
-def start(problem: Problem, tol: float, max_iter: int) -> Progress:
-    design = problem.design
-    return Progress(
-        problem.first_model, problem.first_objective, problem.constant_objective, tol, max_iter, lambda: design.accesses
-    )
+        return step

@@ -1,8 +1,10 @@
 """What a fit proves, and the record that a solver keeps on the way there."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,15 @@ _HISTORY = np.dtype([("accesses", float), ("objective", float), ("gap", float)])
 SCALE_FLOOR = 1e-6  # of the constant model's objective: an optimum of 0 has no relative gap
 ROUNDING = 1e-14  # objectives this close, relatively, are equal
 _MOST_EXCESS = 1e-9  # of the objective: the most by which the rounding of many terms lifts a bound above it
+
+
+class Limits(NamedTuple):
+    tol: float
+    max_iter: int
+    cutoff: float = math.inf  # a solver may stop once its bound is this high
+
+    def after(self, iterations: int) -> "Limits":
+        return self._replace(max_iter=self.max_iter - iterations)
 
 
 class ProofError(ArithmeticError):
@@ -42,7 +53,9 @@ def direct_result(
     objective: float, bound: float, constant_objective: float, tol: float, accesses: float, is_exhausted: bool = False
 ) -> Result:
     """The result of a solver that has no iterates to show."""
-    progress = Progress(np.zeros(0), objective, constant_objective, tol, int(not is_exhausted), lambda: accesses)
+    progress = Progress(
+        np.zeros(0), objective, constant_objective, Limits(tol, int(not is_exhausted)), lambda: accesses
+    )
     progress.raise_bound(bound)
     return progress.result()
 
@@ -55,6 +68,13 @@ def revised(result: Result, objective: float, bound: float, floor: float, tol: f
     return Result(objective, min(max(bound, 0.0), objective), gap, status, result.accesses, history)
 
 
+def scaled(result: Result, factor: float) -> Result:
+    """For an objective that is this multiple of the one that was solved. The history is changed in place."""
+    result.history["objective"] *= factor
+    objective, bound = result.objective * factor, result.bound * factor
+    return Result(objective, bound, result.gap, result.status, result.accesses, result.history)
+
+
 class Progress:
     """The best model and the best bound so far."""
 
@@ -63,12 +83,11 @@ class Progress:
         theta: np.ndarray,
         objective: float,
         constant_objective: float,
-        tol: float,
-        max_iter: int,
+        limits: Limits,
         accesses: Callable[[], float],
     ) -> None:
         self.theta, self.objective, self.bound = theta, objective, 0.0
-        self.tol, self.max_iter = tol, max_iter
+        self.tol, self.max_iter, self.cutoff = limits
         self.duals: np.ndarray | None = None  # the u behind the bound, where the problem asks for it
         self.separating_direction: np.ndarray | None = None
         self.floor = SCALE_FLOOR * constant_objective
@@ -102,6 +121,11 @@ class Progress:
     @property
     def iterations_left(self) -> int:
         return self.max_iter - self.iterations
+
+    @property
+    def is_stopped(self) -> bool:
+        """By its limits."""
+        return self.iterations_left <= 0 or self.bound >= self.cutoff
 
     def offer(self, theta: np.ndarray, objective: float) -> None:
         """Keep a feasible model if it is the best. Of two equally good, the later has more correct digits."""

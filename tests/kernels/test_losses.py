@@ -5,8 +5,9 @@ import pytest
 from scipy.special import expit
 
 from fastlin._kernels import kink
-from fastlin._kernels.logistic import SAMPLED_WEIGHT, logistic_sums
+from fastlin._kernels.smooth import SAMPLED_WEIGHT
 from fastlin._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS
+from fastlin._losses.logistic import logistic
 
 from ..helpers import design_of, run_python
 
@@ -29,7 +30,7 @@ def test_logistic_losses_gradient_and_hessian(n, d, order):
     rng, X, A, y, weights = rows(n, d)
     points = rng.standard_normal((3, d + 1))
     design = design_of(np.asarray(X, order=order), [y, weights])
-    sums = design.sweep(logistic_sums, (points, 1), 1.0)
+    sums = design.sweep(logistic.sums, (points, 1), 1.0)
     margins = y * (points @ A.T)
     slopes = -y * weights * expit(-margins[-1])
     close(sums[SCALARS, :3], np.logaddexp(0, -margins) @ weights)
@@ -41,7 +42,7 @@ def test_logistic_losses_gradient_and_hessian(n, d, order):
 
 @pytest.mark.parametrize("margin", [0.0, 1e-300, 1e-9, 0.34, 0.35, 1.0, 17.3, 36.0, 199.0, -0.7, -40.0, -1e3, -1e90])
 def test_the_logistic_loss_is_right_to_the_last_digits(margin):
-    sums = design_of([[margin]], [[1.0], [1.0]], intercept=False).sweep(logistic_sums, (np.ones((1, 1)), 0))
+    sums = design_of([[margin]], [[1.0], [1.0]], intercept=False).sweep(logistic.sums, (np.ones((1, 1)), 0))
     assert sums[SCALARS, 0] == pytest.approx(np.logaddexp(0, -margin), rel=2e-15, abs=0)
     assert sums[GRADIENT, 0] == pytest.approx(-margin * expit(-margin), rel=2e-15, abs=0)
 
@@ -49,7 +50,7 @@ def test_the_logistic_loss_is_right_to_the_last_digits(margin):
 def test_a_sampled_hessian_holds_the_rows_that_it_says():
     _, X, _, y, weights = rows(60_001, 40)
     design = design_of(X, [y, weights])
-    sums = design.sweep(logistic_sums, (np.zeros((1, 41)), 5), 0.2)
+    sums = design.sweep(logistic.sums, (np.zeros((1, 41)), 5), 0.2)
     assert sums[SCALARS, SAMPLED_WEIGHT] == pytest.approx(weights.sum() / 5, rel=0.05)
     assert design.gram(sums, 4.0)[-1, -1] == pytest.approx(sums[SCALARS, SAMPLED_WEIGHT])
 

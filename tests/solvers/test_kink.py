@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fastlin import CoefConstraint, HingeClassifier, LogisticRegression, QuantileRegressor, reference
+from fastlin._solvers import choose
 from fastlin._solvers.kinked import descent as kink
 
 from ..helpers import noisy_classes, noisy_targets
@@ -14,7 +15,7 @@ def one_method(request, monkeypatch):
     if request.param == "interior point":
         monkeypatch.delattr(kink, "_warm_rounds")
     else:
-        monkeypatch.setattr(kink, "suits", lambda problem: False)
+        monkeypatch.setattr(choose, "_suits_interior", lambda problem: False)
 
 
 @pytest.mark.usefixtures("one_method")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn import linear_model, metrics
 
 from fastlin import Ball, QuantileRegressor, reference
-from fastlin._models.quantile import _quantile
+from fastlin._design.quantiles import quantile as find_quantile
 
 from ..helpers import noisy_targets, quick
 
@@ -40,5 +40,5 @@ def test_a_ball_and_targets_far_from_zero():
 def test_the_weighted_quantile_splits_the_weight(seed, n, tau, digits):
     rng = np.random.default_rng(seed)
     values, weights = rng.standard_normal(n).round(digits), rng.exponential(size=n) ** 4
-    found = _quantile(values, tau, weights)
+    found = find_quantile(values, weights if weights.size else None, tau)
     assert weights[values < found].sum() <= tau * weights.sum() <= weights[values <= found].sum()

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import fastlin
 from bench.datasets import generated_text
-from fastlin._models import large
+from fastlin._solvers import choose
 
 from ..helpers import quick, quiet_fit
 from .problems import labels, mostly_zeros, objective, untidy_csr
@@ -86,7 +86,7 @@ def test_dense_x_past_the_limit_of_a_gram_matrix_takes_the_same_steps(monkeypatc
     X, y, weights = mostly_zeros(100, 150, 1.0)
     models = [(fastlin.Ridge(), y), (fastlin.Lasso(alpha=0.1), y), (fastlin.HingeClassifier(), labels(y))]
     exact = [clone(model).fit(X, target, weights).result_ for model, target in models]
-    monkeypatch.setattr(large, "MAX_DIMENSION", 50)
+    monkeypatch.setattr(choose, "MAX_DIMENSION", 50)
     for (model, target), result in zip(models, exact, strict=True):
         assert model.fit(X, target, weights).result_.objective == pytest.approx(result.objective, rel=1e-8)
         assert model.result_.accesses != result.accesses

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..._design.compressed import Operator
-from ..._losses.row_losses import Kink
+from ..._losses.piecewise_linear import Hinge
+from ..._penalties.penalty import Penalty
 from ..._runtime.blocks import row_chunks
-from ..._solvers.kinked.descent import HINGE
 from ..._solvers.matrix_free.dual_ascent import KINK_REVIEW, Ascent
-from ..._solvers.matrix_free.problem import LargeProblem
+from ..._solvers.matrix_free.problem import OperatorProblem, RowLoss
 from ..._solvers.problem import MAX_DIMENSION
 from . import row_span
 from .widest import Multipliers, new_progress
@@ -25,7 +25,7 @@ _PATIENCE = 10  # times as many iterations, before the rows of greatest multipli
 
 def solve(X: Operator, signs: np.ndarray, intercept: bool, tol: float, max_iter: int) -> Multipliers:
     ridge = (float(X.lines.values @ X.lines.values) / X.n or 1.0) / (_UNREACHED * X.n)
-    problem = LargeProblem(X, Kink(signs, np.full(X.n, 1 / X.n), HINGE), intercept, 0.0, ridge)
+    problem = OperatorProblem(X, RowLoss(Hinge(), signs, np.full(X.n, 1 / X.n)), intercept, Penalty(ridge=ridge))
     progress = new_progress(X.d, tol, max_iter, lambda: X.accesses)
     ascent, last_misfit, next_try = Ascent(problem, 0.0), math.inf, 0
     while True:

@@ -13,7 +13,7 @@ import numpy as np
 from ..._design.tiles import TileDesign, new_state
 from ..._kernels.linear import score_rows
 from ..._kernels.sweep import TARGET
-from ..._solvers.result import ROUNDING, Progress
+from ..._solvers.result import ROUNDING, Limits, Progress
 from . import active_set
 from .working_set import Demands, rounds
 
@@ -103,7 +103,7 @@ def _solve_in_units(
 
 
 def new_progress(d: int, tol: float, max_iter: int, accesses: Callable[[], float]) -> Progress:
-    progress = Progress(np.zeros(d + 1), 0.0, 0.0, tol, max_iter, accesses)
+    progress = Progress(np.zeros(d + 1), 0.0, 0.0, Limits(tol, max_iter), accesses)
     record_plane(progress, progress.theta, 0.0)
     return progress
 

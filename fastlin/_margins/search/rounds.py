@@ -17,7 +17,7 @@ from ..._kernels.sweep import TARGET, WEIGHT
 from ..._penalties.constraints import InfeasibleError
 from ..._runtime.long_calls import watched
 from ..._runtime.threads import share_out
-from ..._solvers.result import Progress
+from ..._solvers.result import Limits, Progress
 from ..kernels.conflicts import TIE, Rows
 from ..plane import active_set
 from ..plane.working_set import of_columns, shortest, working_size
@@ -78,7 +78,9 @@ class Search:
         self._groups = GroupBound(rows, has_intercept, halt)
         negative, positive = np.bincount(rows.columns[-1] > 0, rows.state[WEIGHT]).tolist()
         constant = min(negative, positive)
-        self.progress = Progress(zero_model, constant, constant, tol, 1 << 62, lambda: self._rows_read / self._n)
+        self.progress = Progress(
+            zero_model, constant, constant, Limits(tol, 1 << 62), lambda: self._rows_read / self._n
+        )
         if has_intercept and rows.allowance >= 2:
             self.progress.theta = np.append(zero_model[:-1], 1.0 if positive >= negative else -1.0)
         else:

@@ -16,12 +16,14 @@ from ..._design.survey import survey
 from ..._design.tiles import Crew, TileDesign, new_state
 from ..._input.table import ALL_ROWS, from_matrix
 from ..._kernels.sweep import TARGET, WEIGHT
-from ..._penalties.penalty import Regulariser
+from ..._losses.logistic import Logistic
+from ..._penalties.penalty import Penalty
 from ..._penalties.quadric import Quadric
+from ..._penalties.regulariser import Regulariser
 from ..._runtime.long_calls import product
 from ..._solvers.problem import Problem
-from ..._solvers.result import Progress
-from ..._solvers.smooth import descent as logistic
+from ..._solvers.result import Limits, Progress
+from ..._solvers.smooth import descent as smooth
 from ..kernels.conflicts import Rows
 from ..plane.active_set import margins
 from ..plane.working_set import nearest
@@ -29,7 +31,7 @@ from .conflict_tree import Find, row_count
 
 FREE_SIZE = 1e7  # margins this large make a target of 1 as good as one of 0
 _RIDGE = 1e-9  # of a sharpening step, whose rows may span few directions
-_TOL, _MAX_ITER = 1e-8, 1000  # as in LogisticRegression, which this fit must not fall behind
+_LIMITS = Limits(1e-8, 1000)  # as in LogisticRegression, which this fit must not fall behind
 _FEW_COLUMNS = 16  # in which annealing needs no help
 _ROWS_PER_COLUMN, _ROWS_PER_ERROR = 20, 3  # that count as near the plane
 _MOST_NEAR_VALUES = 1 << 21  # that errors add: a step then costs about as much as a round of annealing
@@ -59,7 +61,7 @@ class _TimedProgress(Progress):
     """Of a logistic fit that ends when the clock says so, or once its loss leaves no room for a margin below 1."""
 
     def __init__(self, problem: Problem, clock: Clock) -> None:
-        super().__init__(problem.first_model, problem.first_objective, problem.first_objective, _TOL, _MAX_ITER, float)
+        super().__init__(problem.first_model, problem.first_objective, problem.first_objective, _LIMITS, float)
         self._clock, self._step_work = clock, _step_work(problem.design.n, problem.design.p)
         self._one_error = math.log1p(1 / math.e) * float(problem.design.state[WEIGHT, : problem.design.n].min())
 
@@ -80,8 +82,8 @@ def _problem(signed: np.ndarray, weights: np.ndarray, d: int, limit: float, ridg
     state = new_state(2, n)
     state[TARGET, :n], state[WEIGHT, :n] = 1.0, weights / weights.sum()
     design = TileDesign(from_matrix(signed.T), np.zeros(p), ALL_ROWS, state, Crew(p, n_threads))
-    regulariser = Regulariser(ridge, 0.0, [Quadric.ball(limit, d, p)] if limit < math.inf else [], None, d, p)
-    return Problem(design, survey(design), regulariser, 0.0, math.log(2), np.zeros(p), math.log(2))
+    regulariser = Regulariser(Penalty(ridge=ridge), [Quadric.ball(limit, d, p)] if limit < math.inf else [], None, d, p)
+    return Problem(design, survey(design), Logistic(), regulariser, 0.0, math.log(2), np.zeros(p), math.log(2))
 
 
 def _in_row_span(columns: np.ndarray) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
@@ -113,7 +115,7 @@ def _planes(rows: Rows, has_intercept: bool, n_threads: int, clock: Clock) -> It
     d = len(columns) - 1
     p, no_intercept = d + has_intercept, [0.0] * (not has_intercept)
     problem = _problem(columns[:p], weights, d, rows.limit, 0.0, n_threads)
-    logistic.descend(problem, progress := _TimedProgress(problem, clock))
+    smooth.descend(problem, progress := _TimedProgress(problem, clock))
     theta = progress.theta
     yield restored(np.append(theta, no_intercept))
     while p > _FEW_COLUMNS:
@@ -127,7 +129,7 @@ def _planes(rows: Rows, has_intercept: bool, n_threads: int, clock: Clock) -> It
         if not (near := near[reached[near] > _GIVEN_UP]).size:
             return
         problem = _problem(columns[:p, near], weights[near], d, math.inf, _RIDGE, n_threads)
-        descent = logistic.LogisticDescent(problem, theta, 1)
+        descent = smooth.SmoothDescent(problem, theta, 1)
         theta = theta + problem.regulariser.newton_step(theta, descent.gradient, descent.hessian).direction
         yield restored(np.append(theta, no_intercept))
 

@@ -8,23 +8,19 @@ rows find any that crossed it.
 """
 
 import math
-from functools import partial
 
 import numpy as np
 
-from ..._design.tiles import TileDesign
 from ..._kernels.kink import RESET
-from ..._penalties.penalty import Step
+from ..._penalties.regulariser import Step
 from ..certificate import Minorant, allow_for_rounding
-from ..newton import minimise, start
+from ..newton import HessianDescent, minimise
 from ..problem import Problem
-from ..result import ROUNDING, Progress
-from ..tie_breaking import prefer, tidy
-from .band import Band, Lows
-from .interior import solve_interior, suits
+from ..result import ROUNDING, Limits, Progress
+from ..tie_breaking import break_ties, prefer
+from .band import Band
+from .interior import solve_interior
 from .rounds import Rounds
-
-HINGE: Lows = -1.0, 0.0
 
 # Sizes are in values of X. One step's Python costs about as much as reading _STEP_COST of them.
 _STEP_COST = 1 << 18
@@ -32,74 +28,67 @@ _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 12, 60, 30
 _LEAST_TO_PARK = 1 << 15
 _MOST_NEAR = 0.3  # of the rows: more would save little time and take much memory
 _ALL_ROWS = 1e12  # a band's width, in typical residuals
+_WARM_WIDTH = 0.3  # of the loss at a start that was given
 _WORTH_A_BOUND = 1e-5  # a relative gap
 _POLISH_STEPS = 4
 _IDLE_STEPS, _RESTARTS = 10, 3
 
 
-def constant_fit(positive_share: float, negative_share: float, intercept: bool) -> tuple[float, float]:
-    """The intercept and the objective of the best hinge model with w = 0."""
-    lead = positive_share - negative_share
-    if not intercept or abs(lead) < ROUNDING:
-        return 0.0, 1.0
-    return math.copysign(1.0, lead), 2 * min(positive_share, negative_share)
-
-
-def loss_at(design: TileDesign, theta: np.ndarray, lows: Lows = HINGE) -> float:
-    band = Band(design, lows)
-    band.expand(theta, 0.0, RESET, 1.0, wants_hessian=False)
-    return band.loss
-
-
-def solve(problem: Problem, tol: float, max_iter: int, lows: Lows = HINGE) -> Progress:
-    progress, unit = start(problem, tol, max_iter), problem.unit
+def solve(problem: Problem, limits: Limits, starts_inside: bool) -> Progress:
+    """If it `starts_inside`, the interior-point method goes first."""
+    progress, unit = problem.new_progress(limits), problem.unit
     if progress.is_certified:
         return progress
     if problem.first_objective > problem.constant_objective:  # the constraints keep w from 0
         unit = max(unit, problem.first_objective)
-    band, metric = Band(problem.design, lows), None
-    if (lows != HINGE or not problem.regulariser.is_free) and suits(problem):  # else the margins may grow for ever
+    band, metric = Band(problem.design, problem.loss.lows), None
+    if starts_inside:
         solve_interior(problem, band, unit, progress)
         metric = band.gram(1.0) if problem.regulariser.is_free and progress.is_certified else None
     if not progress.is_certified and progress.iterations_left:
-        rounds = _warm_rounds(problem, lows, unit)
+        rounds = _warm_rounds(problem, unit)
         band, metric = rounds.band, rounds.metric
-        minimise(problem, KinkDescent(rounds), progress)
+        minimise(KinkDescent(rounds), progress)
     if progress.is_certified:
-        loss = partial(loss_at, problem.design, lows=lows)
-        tidy(problem, progress, metric, loss)
+        break_ties(problem, progress, metric)
         if problem.design.intercept:
             # Of equally good intercepts take the middle one, so that the order of the rows does not choose.
             if band.theta is not progress.theta:
                 band.expand(progress.theta, 0.0, RESET, band.h, wants_hessian=False)
             if shift := band.flat_middle(1e-9 * unit):
-                prefer(problem, progress, np.append(progress.theta[:-1], progress.theta[-1] + shift), loss)
+                prefer(problem, progress, np.append(progress.theta[:-1], progress.theta[-1] + shift))
     return progress
 
 
-def _warm_rounds(problem: Problem, lows: Lows, unit: float) -> Rounds:
-    design, band = problem.design, Band(problem.design, lows)
+def _warm_rounds(problem: Problem, unit: float) -> Rounds:
+    design, band, has_flat_side = problem.design, Band(problem.design, problem.loss.lows), problem.loss.has_flat_side
     values = design.n * design.p
     size = max(design.n // (_SAMPLE_SHARE if values > 8 * _STEP_COST else 8), _SAMPLE_ROWS_PER_COLUMN * design.p)
     # A quantile's first round takes more steps than the hinge's, so a sample pays sooner.
-    if size <= design.n // 4 and values >= (2 if lows == HINGE else 0.25) * _STEP_COST:
-        sampled = _warm_rounds(problem._replace(design=design.sample(size)), lows, unit)
+    if size <= design.n // 4 and values >= (2 if has_flat_side else 0.25) * _STEP_COST:
+        sampled = _warm_rounds(problem._replace(design=design.sample(size)), unit)
         theta, h, metric, memory = _rough_fit(sampled), sampled.band.h, sampled.metric, 0.0
     else:
-        (theta, h, metric), memory = _cold_start(problem, lows, unit), float(lows != HINGE)
+        (theta, h, metric), memory = _cold_start(problem, unit), float(not has_flat_side)
     rounds = Rounds(problem, band, unit, metric)
     rounds.restart(theta, h, memory)
     return rounds
 
 
-def _cold_start(problem: Problem, lows: Lows, unit: float) -> tuple[np.ndarray, float, np.ndarray]:
+def _cold_start(problem: Problem, unit: float) -> tuple[np.ndarray, float, np.ndarray]:
     """A point, a width and the metric. In a band wide enough for every row, the smoothed loss is least squares."""
     theta, band = problem.first_model, Band(problem.design, (-0.5, -0.5))
     band.expand(theta, 0.0, RESET, _ALL_ROWS * unit)
     metric = band.gram(1.0)
     diagonal = metric.reshape(-1)[:: theta.size + 1]
     diagonal += np.where(diagonal > 0, 1e-10 * diagonal, problem.columns.mean_square)
-    if lows == HINGE:
+    if problem.start is not None:
+        band = Band(problem.design, problem.loss.lows)
+        band.expand(problem.start, 0.0, RESET, unit, wants_hessian=False)
+        if band.loss + problem.regulariser.penalty(problem.start) < problem.first_objective:
+            return problem.start, max(_WARM_WIDTH * band.loss, 1e-3 * unit), metric
+        return _cold_start(problem._replace(start=None), unit)
+    if problem.loss.has_flat_side:
         return theta, unit, metric
     theta = theta + problem.regulariser.newton_step(theta, _ALL_ROWS * band.gradient, metric / unit).direction
     band.expand(theta, 0.0, RESET, unit, wants_hessian=False)
@@ -119,9 +108,9 @@ def _rough_fit(rounds: Rounds) -> np.ndarray:
     return band.theta
 
 
-class KinkDescent:
+class KinkDescent(HessianDescent):
     def __init__(self, rounds: Rounds) -> None:
-        self._rounds, self._whole = rounds, rounds.band
+        self.problem, self._rounds, self._whole = rounds.problem, rounds, rounds.band
         self._restarts = 0
         self._reach = math.inf  # the furthest that one step may move the scores while rows are parked
         self._forget()
@@ -135,7 +124,7 @@ class KinkDescent:
         return self._rounds.band is not self._whole
 
     @property
-    def theta(self) -> np.ndarray:
+    def theta(self) -> np.ndarray:  # type: ignore[override]
         return self._rounds.band.theta
 
     def expansion(self) -> tuple[float, np.ndarray, np.ndarray]:

@@ -35,32 +35,20 @@ _READS_PER_STEP = 6
 _CLOSENESS = 1e-5  # of tol: the last steps each gain three digits, and settle which rows lie at the kink
 _SOFTNESS = 1e-7  # of a typical residual
 _UNMOVED = 1e40  # a band so wide, in typical residuals, leaves the multipliers as they are
-# The rounds of kink.py are quicker past this size, unless so few rows reach their band that they take many steps.
-_MOST_VALUES, _VALUES_PER_COLUMN, _FEW_ROWS_PER_COLUMN = 1 << 17, 2000, 20
-_MOST_WORK = 1 << 28  # products in one Gram matrix: the whole call must end soon after a Ctrl-C
-
-
-def suits(problem: Problem) -> bool:
-    design, regulariser = problem.design, problem.regulariser
-    n, p = design.n, design.p
-    if regulariser.quadrics or regulariser.polyhedron is not None or not design.is_local:
-        return False
-    is_quicker = n * (p + 8) <= _MOST_VALUES + _VALUES_PER_COLUMN * p or n <= _FEW_ROWS_PER_COLUMN * p
-    return is_quicker and (n + p) * p * p <= _MOST_WORK
 
 
 def solve_interior(problem: Problem, band: Band, unit: float, progress: Progress) -> None:
     """Offer its model and its bound. `band` is left at that model, with all rows in it."""
     design, regulariser = problem.design, problem.regulariser
     n, d, p = design.n, design.d, design.p
-    extra = d if regulariser.l1 else 0
+    extra, l1 = d * regulariser.has_l1, regulariser.sharpness[:d]
     A, rows = new_state(p, n + extra), new_state(ROW_FIELDS, n + extra)
     design.copy_into(A)
     A[:, n:] = 0.0
     rows[: WEIGHT + 1, :n] = design.state[: WEIGHT + 1, :n]
     rows[LOW] = np.where(rows[TARGET] < 0, *band.lows)
     if extra:
-        A[:d, n : n + d].flat[:: d + 1] = 2 * d * regulariser.l1
+        A[:d, n : n + d].flat[:: d + 1] = 2 * d * l1
         rows[WEIGHT, n : n + d], rows[LOW, n:] = 1 / d, -0.5
     rows[RISE : FALL + 1], rows[ABOVE : BELOW + 1], rows[DUAL] = 0.5, unit, rows[LOW] + 0.5
     columns, width = aligned_zeros(COLUMN_FIELDS, round_up(p, STRIP) + STRIP), round_up(p, STRIP) + LANES
@@ -72,7 +60,7 @@ def solve_interior(problem: Problem, band: Band, unit: float, progress: Progress
         progress.floor,
         4.0 if extra else 2.0,
         _SOFTNESS * unit,
-        not regulariser.ridge,
+        not regulariser.least_ridge,
     )
     objectives = np.empty(min(_MOST_STEPS, progress.iterations_left) + 1)
     steps = follow_path(A, p, rows, columns, buffers, limits, objectives)
@@ -84,7 +72,7 @@ def solve_interior(problem: Problem, band: Band, unit: float, progress: Progress
         return
     if extra:  # a coefficient's row lies at its kink if its multiplier is further from the ends than it is from 0
         inside = 0.5 - np.abs(rows[DUAL, n : n + d])
-        theta[:d][np.abs(theta[:d]) * (2 * d * regulariser.l1) < inside * objectives[steps]] = 0.0
+        theta[:d][(np.abs(theta[:d]) * (2 * d * l1) < inside * objectives[steps]) & (l1 > 0)] = 0.0
     design.state[MULTIPLIER, :n], design.state[RESIDUAL] = rows[DUAL, :n], 0.0
     band.expand(theta, 0.0, UPDATE, _UNMOVED * unit, wants_hessian=regulariser.is_free)
     progress.offer(theta, band.loss + regulariser.penalty(theta))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._kernels.kink import CARRY, RESET, UPDATE
-from ..._penalties.penalty import Step
+from ..._penalties.regulariser import Step
 from ..line_search import exact_length
 from ..problem import Problem
 from ..result import ROUNDING

@@ -10,10 +10,9 @@ import math
 import numpy as np
 
 from ..._kernels.coordinates import COST, DUAL, STIFFNESS, TARGET, ascend_rows, shuffle_rows, squared_lengths
-from ..._losses.row_losses import Kink
 from ..._runtime.threads import serial_blas
 from ..result import Progress
-from .problem import Iterate, LargeProblem
+from .problem import Iterate, OperatorProblem
 from .steps import solve_by_products
 
 _GIVE = 0.1  # the intercept's weight as a column, in squared lengths of a row
@@ -29,15 +28,16 @@ _LAG = 5.0  # a logistic row's gap is met before its step, so the true one is al
 class Ascent:
     """From w = 0. `work` counts passes, and `gap` and `misfit` are what the last one met on its way."""
 
-    def __init__(self, problem: LargeProblem, b: float) -> None:
+    def __init__(self, problem: OperatorProblem, b: float) -> None:
         X, loss = problem.X, problem.loss
         lengths, self._state = np.empty(X.n), np.zeros((X.n, 4))
         squared_lengths(X.lines, lengths)
         self._give = _GIVE * float(loss.weights @ lengths) * problem.intercept
-        self._state[:, TARGET], self._state[:, COST] = loss.targets, loss.weights / problem.ridge
+        self._state[:, TARGET], self._state[:, COST] = loss.targets, loss.weights / problem.penalty.ridge
         self._state[:, STIFFNESS] = self._state[:, COST] * (lengths + self._give) + 1e-300
         self.stiffness = float(loss.weights @ self._state[:, STIFFNESS])
         self._problem, self._w, self._b, self._imbalance = problem, np.zeros(X.d), b, 0.0
+        self.is_kinked = not loss.kind.dual_step[0]
         self._order, self._seed = np.arange(X.n), 0
         self.work, self.gap, self.misfit = 0.0, math.inf, math.inf
 
@@ -55,22 +55,20 @@ class Ascent:
         shuffle_rows(order, self._seed)
         X.accesses += order.size / X.n
         self.work += (order.size + _CALL_ROWS) / (X.n + _CALL_ROWS)
-        kind = (False, loss.lows) if isinstance(loss, Kink) else (True, (0.0, 0.0))
         kept, moved, gap, self.misfit = ascend_rows(
-            X.lines, order, self._state, *kind, self.misfit, self._w, self._b, self._give
+            X.lines, order, self._state, *loss.kind.dual_step, self.misfit, self._w, self._b, self._give
         )
-        self._order, self.gap = order[:kept], gap * float(self._problem.ridge)
+        self._order, self.gap = order[:kept], gap * float(self._problem.penalty.ridge)
         self._imbalance += moved
         self._b += self._give * (moved + self._imbalance)
 
     def leap(self, work: float) -> None:
         """Move the duals inside their boxes towards their joint optimum, with products worth `work` passes."""
         X, loss, state = self._problem.X, self._problem.loss, self._state
-        assert isinstance(loss, Kink)
-        inside = np.flatnonzero((state[:, DUAL] > loss.lower_ends()) & (state[:, DUAL] < loss.lower_ends() + 1))
+        inside = np.flatnonzero((state[:, DUAL] > loss.box[0]) & (state[:, DUAL] < loss.box[1]))
         if not inside.size:
             return
-        rows, lo, (targets, costs, stiffness, duals) = X.only(inside), loss.lower_ends()[inside], state[inside].T
+        rows, lo, (targets, costs, stiffness, duals) = X.only(inside), loss.box[0][inside], state[inside].T
         r = targets - rows.times(self._w) - self._b
         products = int(work * (X.n + _CALL_ROWS) / (inside.size + 4 * _CALL_ROWS))
         step = solve_by_products(
@@ -102,17 +100,18 @@ class Ascent:
         loss, b = self._problem.loss, self._b - self._give * self._imbalance
         at = Iterate(self._w, b, self._problem.X.times(self._w) + b)
         self.work += 1
-        if isinstance(loss, Kink):
+        if self.is_kinked:
             r = loss.targets - at.scores
-            is_misplaced = self._state[:, DUAL] != loss.lower_ends() + (r > 0)
+            is_misplaced = self._state[:, DUAL] != loss.box[0] + (r > 0)
             self.misfit = float((np.abs(r) * is_misplaced).max())
             self._order = np.flatnonzero(np.abs(r) <= 2 * self.misfit)
         return at
 
 
-def ascend(problem: LargeProblem, first: Iterate, progress: Progress) -> tuple[Iterate, np.ndarray]:
+def ascend(problem: OperatorProblem, first: Iterate, progress: Progress) -> tuple[Iterate, np.ndarray]:
     """Return the last iterate and its dual values."""
-    ascent, is_kinked = Ascent(problem, first.b), isinstance(problem.loss, Kink)
+    ascent = Ascent(problem, first.b)
+    is_kinked = ascent.is_kinked
     if not 1e-200 < ascent.stiffness < (math.inf if is_kinked else _STIFF):
         return first, ascent.duals
     progress.record()
@@ -125,7 +124,8 @@ def ascend(problem: LargeProblem, first: Iterate, progress: Progress) -> tuple[I
             continue
         at, duals, early = ascent.review(), ascent.duals, ascent.gap / _EARLY
         problem.certify(at, duals, progress)
-        if progress.is_certified or progress.iterations_left <= 0:
+        progress.record()
+        if progress.is_certified or progress.is_stopped:
             return at, duals
         if not is_due:
             continue

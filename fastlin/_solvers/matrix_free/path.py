@@ -8,13 +8,16 @@ from scipy.linalg.lapack import dpotrs
 from ..._design.compressed import Operator
 from ..._design.observations import Observations
 from ..._input.sparse_table import compress
-from ..._losses.row_losses import Squares
+from ..._losses.squares import Squares
+from ..._penalties.penalty import Penalty
 from ..._penalties.steps.quadrics import cholesky
+from ..newton import minimise
 from ..problem import MAX_DIMENSION
-from ..result import Progress
-from ..squares.elastic_net import Net, Point
-from .newton import descend, minimise_smooth, working_set
-from .problem import Iterate, LargeProblem
+from ..result import Limits, Progress
+from ..squares.elastic_net import Point
+from .moves import working_set, working_set_move
+from .problem import Iterate, OperatorProblem, RowLoss
+from .smooth import SmoothDescent
 from .steps import dense_block
 
 _EAGER = 1.02  # on a foretold pull: a column that is missed costs another read of them all
@@ -50,40 +53,36 @@ class _FreeColumns:
         return vector - self._intercept * (self._shares @ vector)
 
 
-class LargePath:
+class OperatorPath:
     """Each α starts from the line through the last two solutions, which is exact while the support stands."""
 
-    def __init__(self, data: Observations, net: Net) -> None:
-        self._data, self._net, table = data, net, compress(data.table, data.rows)
-        is_ridge = net.l1_ratio == 0 and not net.positive and (net.factors == 1).all()
-        X = Operator(table, is_ridge, data.n_threads)
+    def __init__(self, data: Observations, penalty: Penalty, limits: Limits) -> None:
+        X = Operator(compress(data.table, data.rows), penalty.is_plain_ridge, data.n_threads)
+        self._data, self._penalty, self._limits = data, penalty.only(X.used), limits
         y, weights = data.targets()
         shares = weights / weights.sum()
         shift = float(shares @ y) * data.intercept
-        self._loss = Squares(y - shift, shares)
+        self._loss = RowLoss(Squares(), y - shift, shares)
         self._moments = X.survey(shares, data.table.names)
         self.x_mean, self.y_mean = X.in_all_columns(self._moments[0] * data.intercept), data.y_centre + shift
         self._X = X.centred()[0] if data.intercept else X
         if self._X is not X:
             X, self._moments = self._X, self._X.moments(shares)
         self.yy = 2 * self._loss.value(np.zeros(X.n))
-        self._factors = 1.0 if (net.factors == 1).all() else net.factors[X.used]
         self._at = Iterate(np.zeros(X.d), 0.0, np.zeros(X.n))
         self._without_free_pulls: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-        if (free := np.flatnonzero(self._factors == 0)).size:
-            self._without_free_pulls = _FreeColumns(X, free, shares, data.intercept, net.positive).residual
+        if self._penalty.has_free_columns:
+            free = np.flatnonzero(self._penalty.strengths(np.arange(X.d)).sum(axis=0) == 0)
+            self._without_free_pulls = _FreeColumns(X, free, shares, data.intercept, penalty.positive).residual
             for _ in range(2):  # the second refines
                 duals = self._loss.targets - self._at.scores
-                self._at = descend(self._problem(1.0), self._at, duals, shares, free, 0.0, self._moments).to
+                self._at = working_set_move(self._problem(1.0), self._at, duals, shares, free, 0.0, self._moments).to
         self._first_pulls = X.pulls(shares * (self._loss.targets - self._at.scores))
         self._solved: list[tuple[float, Iterate, np.ndarray]] = []
 
-    def _problem(self, alpha: float) -> LargeProblem:
-        net = self._net
-        l1, ridge = (alpha * share * self._factors for share in (net.l1_ratio, 1 - net.l1_ratio))
-        return LargeProblem(
-            self._X, self._loss, self._data.intercept, l1, ridge, net.positive, self._without_free_pulls
-        )
+    def _problem(self, alpha: float) -> OperatorProblem:
+        penalty = self._penalty.times(alpha)
+        return OperatorProblem(self._X, self._loss, self._data.intercept, penalty, self._without_free_pulls)
 
     def _iterate(self, w: np.ndarray) -> Iterate:
         b = -float(self._moments[0] @ w) * self._data.intercept
@@ -93,7 +92,7 @@ class LargePath:
         return self._X.std(self._moments)
 
     def first_alpha(self) -> float:
-        return self._net.first_alpha(self._X.in_all_columns(self._first_pulls)) * (1 + 1e-12)
+        return self._penalty.first_alpha(self._first_pulls) * (1 + 1e-12)
 
     def start_from(self, coef: np.ndarray) -> None:
         self._at = self._iterate(np.array(coef[self._X.used], dtype=float))
@@ -102,17 +101,18 @@ class LargePath:
         return map(self._solve, alphas.tolist())
 
     def _solve(self, alpha: float) -> Point:
-        X, net, problem = self._X, self._net, self._problem(alpha)
+        X, problem = self._X, self._problem(alpha)
         if alpha == 0:
             raise ValueError(f"Without a penalty X may have at most {MAX_DIMENSION} columns. Use an alpha above 0.")
-        progress = Progress(np.zeros(X.d + 1), self.yy / 2, self.yy / 2, net.tol, net.max_iter, lambda: X.accesses)
-        at, pulls = minimise_smooth(problem, self._foresee(problem, alpha), progress, self._moments)
-        self._at, self._solved = at, [*self._solved[-1:], (alpha, at, pulls)]
+        progress = Progress(np.zeros(X.d + 1), self.yy / 2, self.yy / 2, self._limits, lambda: X.accesses)
+        descent = SmoothDescent(problem, self._foresee(problem, alpha), self._moments)
+        pulls = minimise(descent, progress).pulls
+        self._at, self._solved = descent.at, [*self._solved[-1:], (alpha, descent.at, pulls)]
         self._data.reads.append(round(X.accesses * X.n))
         X.accesses = 0.0
         return Point(X.in_all_columns(progress.theta[:-1]), progress.objective, progress.bound, progress.iterations)
 
-    def _foresee(self, problem: LargeProblem, alpha: float) -> Iterate:
+    def _foresee(self, problem: OperatorProblem, alpha: float) -> Iterate:
         """A first step that needs no read of all the columns: their pulls are foretold too."""
         if len(self._solved) < 2 or self._X.by_rows:
             return self._at
@@ -128,6 +128,6 @@ class LargePath:
         w[picked] = ahead = np.where(ahead * now > 0, ahead, 0.0)
         b = -float(self._moments[0, picked] @ ahead) * self._data.intercept
         at = Iterate(w, b, self._X.some_times(picked, ahead) + b)
-        accuracy = max(self._net.tol, 1e-14) * alpha
+        accuracy = max(self._limits.tol, 1e-14) * alpha
         duals = self._loss.targets - at.scores
-        return descend(problem, at, duals, self._loss.weights, picked, accuracy, self._moments).to
+        return working_set_move(problem, at, duals, self._loss.weights, picked, accuracy, self._moments).to

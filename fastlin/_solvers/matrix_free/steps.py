@@ -13,13 +13,13 @@ from scipy.linalg.blas import daxpy
 from scipy.linalg.lapack import dposv, dpotrs
 
 from ..._design.compressed import Operator
-from ..._kernels import box_quadratic as separable
+from ..._kernels import box_quadratic as box
 from ..._kernels.coordinates import CURVATURE, L1, RIDGE, SUM, descend_columns
 from ..._penalties.steps.box_quadratic import BoxQuadratic
 from ..._penalties.steps.quadrics import cholesky
 from ..._runtime.memory import require_memory
 from ..problem import MAX_DIMENSION
-from .problem import LargeProblem
+from .problem import OperatorProblem
 
 _FAIR_PRODUCTS = 40  # for one step: any more are waste
 _MOST_PRODUCTS = 500
@@ -46,7 +46,7 @@ class Budget:
         return int(min((self.value / 20) ** 0.5, (50 * self.value) ** (1 / 3), MAX_DIMENSION))
 
 
-def softness(problem: LargeProblem, weights: np.ndarray) -> float:
+def softness(problem: OperatorProblem, weights: np.ndarray) -> float:
     """How far the intercept moves for a unit of pull."""
     total = float(weights.sum())
     return 1 / total if problem.intercept and total else 0.0
@@ -72,13 +72,13 @@ def dense_block(columns: Operator, weights: np.ndarray, soft: float) -> np.ndarr
 
 
 def _preconditioner(
-    problem: LargeProblem, weights: np.ndarray, moments: np.ndarray, budget: Budget
+    problem: OperatorProblem, weights: np.ndarray, moments: np.ndarray, budget: Budget
 ) -> tuple[Preconditioner, bool]:
     """The stiffest columns get their block, and the rest a diagonal. Also tell whether it holds all stiff ones."""
     soft, noise = softness(problem, weights), _CONSTANT * moments[1]
     curvatures = _centred(moments, soft)
-    scales, room = 1 / (problem.ridge + _DIAGONAL_SHARE * curvatures + noise), budget.columns()
-    stiff = np.flatnonzero(curvatures > _DIAGONAL_SHARE * problem.ridge) if room else np.zeros(0, dtype=int)
+    scales, room = 1 / (problem.penalty.ridge + _DIAGONAL_SHARE * curvatures + noise), budget.columns()
+    stiff = np.flatnonzero(curvatures > _DIAGONAL_SHARE * problem.penalty.ridge) if room else np.zeros(0, dtype=int)
     is_whole = stiff.size <= room
     if not is_whole:  # many products will still be needed, and the block must not outweigh them
         room = min(room, math.isqrt(budget.pass_cost))
@@ -86,8 +86,8 @@ def _preconditioner(
     if not stiff.size:
         return lambda vector, out: np.multiply(vector, scales, out=out), False
     block = dense_block(problem.X.some_columns(stiff), weights, soft)
-    block[np.diag_indices(stiff.size)] += problem.ridge + noise[stiff]
-    factor, scales = cholesky(block), 1 / (problem.ridge + curvatures + noise)
+    block[np.diag_indices(stiff.size)] += problem.penalty.ridge + noise[stiff]
+    factor, scales = cholesky(block), 1 / (problem.penalty.ridge + curvatures + noise)
 
     def apply(vector: np.ndarray, out: np.ndarray) -> np.ndarray:
         np.multiply(vector, scales, out=out)
@@ -98,16 +98,16 @@ def _preconditioner(
 
 
 def conjugate_gradients(
-    problem: LargeProblem, w: np.ndarray, u: np.ndarray, weights: np.ndarray, accuracy: float, budget: Budget
+    problem: OperatorProblem, w: np.ndarray, u: np.ndarray, weights: np.ndarray, accuracy: float, budget: Budget
 ) -> np.ndarray:
     """It ends when the model's gradient has shrunk by `accuracy`."""
     X, soft = problem.X, softness(problem, weights)
     moments = X.moments(weights)
     means, (precondition, is_whole) = moments[0] * soft, _preconditioner(problem, weights, moments, budget)
-    residual = X.pulls(u - u.sum() * soft * weights) - problem.ridge * w
+    residual = X.pulls(u - u.sum() * soft * weights) - problem.penalty.ridge * w
 
     def curve(vector: np.ndarray) -> np.ndarray:
-        return daxpy(vector, X.bend(weights, vector, float(means @ vector)), a=problem.ridge)
+        return daxpy(vector, X.bend(weights, vector, float(means @ vector)), a=problem.penalty.ridge)
 
     accuracy = min(accuracy, _FINE) if is_whole else accuracy
     step, products = solve_by_products(curve, residual, precondition, accuracy, _MOST_PRODUCTS)
@@ -137,7 +137,7 @@ def solve_by_products(
 
 
 def exact_step(
-    problem: LargeProblem, picked: np.ndarray, start: np.ndarray, u: np.ndarray, weights: np.ndarray
+    problem: OperatorProblem, picked: np.ndarray, start: np.ndarray, u: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The change in the picked columns' coefficients, by the active-set method."""
     columns, soft, active = problem.X.some_columns(picked), softness(problem, weights), BoxQuadratic(picked.size)
@@ -146,15 +146,15 @@ def exact_step(
     active.linear_size = float(np.abs(u).sum() / weights.sum() ** 0.5)
     active.replace(-pulls, block, np.zeros(picked.size))
     terms = active.terms
-    terms[separable.KINK], terms[separable.LOWER] = -start, -start if problem.positive else -np.inf
-    terms[separable.L1], terms[separable.RIDGE] = problem.strengths(picked)
+    terms[box.KINK], terms[box.LOWER] = -start, -start if problem.penalty.positive else -np.inf
+    terms[box.L1], terms[box.RIDGE] = problem.penalty.strengths(picked)
     active.restart()
     active.solve(_EXACT_SWEEPS)
-    return terms[separable.STEP]
+    return terms[box.STEP]
 
 
 def coordinate_descent(
-    problem: LargeProblem,
+    problem: OperatorProblem,
     picked: np.ndarray,
     start: np.ndarray,
     u: np.ndarray,
@@ -164,10 +164,10 @@ def coordinate_descent(
 ) -> np.ndarray:
     """The change in the picked columns' coefficients, once no cycle changes a slope by more than `accuracy`."""
     X, soft, terms = problem.X, softness(problem, weights), np.empty((picked.size, 4))
-    terms[:, L1], terms[:, RIDGE] = problem.strengths(picked)
+    terms[:, L1], terms[:, RIDGE] = problem.penalty.strengths(picked)
     terms[:, SUM], terms[:, CURVATURE] = moments[0], _centred(moments, soft)
     share = X.share(picked)
-    lowest, trail = 0.0 if problem.positive else -np.inf, np.empty((_CYCLES + 1, picked.size))
+    lowest, trail = 0.0 if problem.penalty.positive else -np.inf, np.empty((_CYCLES + 1, picked.size))
     w, pulls = start, u.copy()
     level = float(pulls.sum()) * soft
     if weights[0] == weights[-1] and not np.ptp(weights):

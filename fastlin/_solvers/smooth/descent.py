@@ -1,31 +1,29 @@
-"""Newton's method for Σℓ·log(1 + exp(−y·Aθ)) + regulariser(θ).
+"""Newton's method for a smooth loss of Aθ, plus a regulariser.
 
 One read of X gives the loss, the gradient g and a Hessian H = κ·Aᵀ diag(W) A, where W is the curvature on a
 share 1/κ of the rows and 0 elsewhere.
 
 The bound needs no further read. For a step s, move each row's slope by κW·δ, with δ = As. That gives dual
-values with slope g + Hs, which are feasible while m = κ·max|δ| ≤ 1. Their entropy falls short of the tangent
-by at most ½κ(1 + m)·sᵀHs, and the columns' ranges bound max|δ|.
+values with slope g + Hs, which are feasible while m = κ·growth·max|δ| ≤ 1. Their dual objective falls short of the
+tangent by at most ½κ(1 + m)·sᵀHs, and the columns' ranges bound max|δ|.
 """
 
 import math
-from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
-from ..._design.tiles import TileDesign
-from ..._kernels.logistic import LAST_ROW, NO_GRADIENT, NO_HESSIAN, SAMPLED_WEIGHT, logistic_sums
+from ..._kernels.smooth import LAST_ROW, NO_HESSIAN, SAMPLED_WEIGHT
 from ..._kernels.sweep import GRADIENT, GRAM, MAGNITUDE, SCALARS, TARGET, WEIGHT
-from ..._penalties.penalty import Step
+from ..._penalties.regulariser import Step
 from ..certificate import Minorant
 from ..line_search import backtrack, descends_enough
-from ..newton import minimise, start
+from ..newton import HessianDescent, minimise
 from ..problem import Problem
-from ..result import ROUNDING, Progress
-from ..tie_breaking import tidy
+from ..result import ROUNDING, Limits, Progress
+from ..tie_breaking import break_ties
 from .cooling import Cooling, first_temperature, stage_count
-from .separation import in_fewest_columns, margin_extremes, separating_direction
+from .passes import losses_at, score_extremes
+from .separation import in_fewest_columns, separating_direction
 
 _SMALL = 1 << 19  # values of X, below which calls cost more than the reads that a sample would save
 _SAMPLE_SHARE, _SAMPLE_ROWS_PER_COLUMN, _SAMPLE_STEPS = 16, 60, 8
@@ -40,30 +38,13 @@ _STRAIGHT = 0.99  # of the fall that its slope promises: a step that gains more 
 _BLIND_STEPS_PER_STAGE = 3  # they then cost about as many reads as cooling would
 
 
-def constant_fit(positive_share: float, negative_share: float, intercept: bool) -> tuple[float, float]:
-    """The intercept and the objective of the best model with w = 0."""
-    if not intercept:
-        return 0.0, math.log(2)
-    entropy = positive_share * math.log1p(negative_share / positive_share)
-    entropy += negative_share * math.log1p(positive_share / negative_share)
-    return math.log(positive_share / negative_share), entropy
-
-
-def losses_at(design: TileDesign, points: np.ndarray) -> np.ndarray:
-    return design.sweep(logistic_sums, (points, NO_GRADIENT))[SCALARS, : len(points)]
-
-
-def loss_at(design: TileDesign, theta: np.ndarray) -> float:
-    return float(losses_at(design, theta[None])[0])
-
-
-def solve(problem: Problem, tol: float, max_iter: int) -> Progress:
-    progress = start(problem, tol, max_iter)
+def solve(problem: Problem, limits: Limits) -> Progress:
+    progress = problem.new_progress(limits)
     hessian = descend(problem, progress)
     if progress.separating_direction is not None:
         progress.separating_direction = in_fewest_columns(problem, progress.separating_direction)
     elif progress.is_certified:
-        tidy(problem, progress, hessian, partial(loss_at, problem.design))
+        break_ties(problem, progress, hessian)
     return progress
 
 
@@ -73,31 +54,27 @@ def descend(problem: Problem, progress: Progress) -> np.ndarray:
     stride = max(1, min(design.n // (_HESSIAN_ROWS_PER_COLUMN * design.p), design.p // _COLUMNS_PER_STRIDE))
     if problem.keeps_duals:  # which take an exact Hessian for granted
         stride = 1
-    descent = LogisticDescent(problem, _sample_fit(problem), stride, _rough_stride(problem))
-    if not descent.objective <= problem.first_objective * (1 + ROUNDING):  # the sample missed an outlier
-        descent = LogisticDescent(problem, problem.first_model, stride)
+    start = _sample_fit(problem) if problem.start is None else problem.start
+    descent = SmoothDescent(problem, start, stride, _rough_stride(problem))
+    if not descent.objective <= problem.first_objective * (1 + ROUNDING):  # as when a sample missed an outlier
+        descent = SmoothDescent(problem, problem.first_model, stride)
     if stages := stage_count(first_temperature(problem)):
         descent.patience = _BLIND_STEPS_PER_STAGE * stages
-    minimise(problem, descent, progress)
-    if stages and _is_open(problem, progress):
+    minimise(descent, progress)
+    if stages and not (progress.is_stopped or progress.is_certified) and progress.separating_direction is None:
         descent = _finish_by_cooling(problem, progress) or descent
     return descent.hessian
 
 
-def _is_open(problem: Problem, progress: Progress) -> bool:
-    is_settled = progress.is_certified or progress.separating_direction is not None or progress.bound >= problem.cutoff
-    return progress.iterations_left > 0 and not is_settled
-
-
-def _finish_by_cooling(problem: Problem, progress: Progress) -> "LogisticDescent | None":
+def _finish_by_cooling(problem: Problem, progress: Progress) -> "SmoothDescent | None":
     """The descent that ends the fit, unless the iterations ran out before it."""
-    cooling = Cooling(problem, partial(losses_at, problem.design))
-    minimise(problem, cooling, progress)
+    cooling = Cooling(problem)
+    minimise(cooling, progress)
     if not progress.iterations_left:
         return None
-    descent = LogisticDescent(problem, cooling.theta, 1)
+    descent = SmoothDescent(problem, cooling.theta, 1)
     descent.has_minimum = cooling.separating_direction is None
-    minimise(problem, descent, progress)
+    minimise(descent, progress)
     if not descent.has_minimum:
         progress.separating_direction = cooling.separating_direction
     return descent
@@ -109,7 +86,7 @@ def _sample_fit(problem: Problem) -> np.ndarray:
     if design.n * design.p < _SMALL or size > design.n // 4:
         return problem.first_model
     sampled = problem._replace(design=design.sample(size))
-    descent = LogisticDescent(sampled, _sample_fit(sampled), 1)
+    descent = SmoothDescent(sampled, _sample_fit(sampled), 1)
     # Sampling alone costs about p/2m of the objective, so more precision than that is wasted.
     for iteration in range(_SAMPLE_STEPS):
         step = problem.regulariser.newton_step(descent.theta, descent.gradient, descent.hessian)
@@ -120,7 +97,7 @@ def _sample_fit(problem: Problem) -> np.ndarray:
     return descent.theta
 
 
-class LogisticDescent:
+class SmoothDescent(HessianDescent):
     def __init__(self, problem: Problem, theta: np.ndarray, stride: int, first_stride: int = 1) -> None:
         """`stride` is the κ to aim for. It falls to 1 as soon as a sampled Hessian slows the descent."""
         self.problem, self.stride = problem, stride
@@ -133,7 +110,7 @@ class LogisticDescent:
 
     def _expand(self, theta: np.ndarray, stride: int) -> None:
         design = self.problem.design
-        sums = design.sweep(logistic_sums, (theta[None], stride), 1 / stride if stride > 0 else 0.0)
+        sums = design.sweep(self.problem.loss.passes.sums, (theta[None], stride), 1 / stride if stride > 0 else 0.0)
         self.theta, self.loss = theta, float(sums[SCALARS, 0])
         self.objective = self.loss + self.problem.regulariser.penalty(theta)
         self.gradient, self._magnitude = sums[GRADIENT, : design.p], sums[MAGNITUDE, : design.p]
@@ -148,13 +125,13 @@ class LogisticDescent:
     def minorant(self, step: Step, progress: Progress) -> Minorant | None:
         if not self._is_fresh:
             return None if self._last_row is None else self._level_minorant(self._last_row)
-        s, kappa = step.direction, self._kappa
+        s, kappa, growth = step.direction, self._kappa, self.problem.loss.growth
         bend = self.hessian.dot(s)
         square = max(float(s.dot(bend)), 0.0)
-        change = float(np.abs(s).dot(self.problem.columns.reach))
+        change = growth * float(np.abs(s).dot(self.problem.columns.reach))
         doubt = 0.0
         if kappa == 1 and change > _SAFE_CHANGE and square <= max(progress.tol, ROUNDING) * progress.scale:
-            change, _ = margin_extremes(self.problem.design, self.theta, s)
+            change = growth * score_extremes(self.problem, self.theta, s, wants_fall=False)[0]
             doubt = _rounding_of_square(self.hessian, s)  # the step is long, and its terms cancel
         is_flat = square <= _FLAT * self.problem.constant_objective
         if self.problem.regulariser.may_run_off and change > _SAFE_CHANGE and is_flat:
@@ -172,18 +149,18 @@ class LogisticDescent:
 
     def _level_minorant(self, last_row: np.ndarray) -> Minorant | None:
         """From a step in b alone. A ridge term then bounds what the slope in w can gain."""
-        s = np.zeros(self.theta.size)
+        s, growth = np.zeros(self.theta.size), self.problem.loss.growth
         if self.problem.design.intercept:
-            if not abs(self.gradient[-1]) < _SAFE_CHANGE * last_row[-1]:
+            if not growth * abs(self.gradient[-1]) < _SAFE_CHANGE * last_row[-1]:
                 return None
             s[-1] = -self.gradient[-1] / last_row[-1]
-        return self._shifted(s, last_row * s[-1], 1.0, abs(s[-1]))
+        return self._shifted(s, last_row * s[-1], 1.0, growth * abs(s[-1]))
 
     def duals(self, minorant: Minorant) -> np.ndarray:
         design = self.problem.design
-        y, weights = design.state[[TARGET, WEIGHT], : design.n]
-        wrong = expit(-y * design.scores(self.theta))
-        return weights * wrong * ((1 - wrong) * design.scores(minorant.theta - self.theta) - y)
+        targets, weights = design.state[[TARGET, WEIGHT], : design.n]
+        _, slopes, curvatures = self.problem.loss.derivatives(targets, design.scores(self.theta))
+        return weights * (slopes + curvatures * design.scores(minorant.theta - self.theta))
 
     def advance(self, step: Step, progress: Progress) -> bool:
         if progress.separating_direction is not None or (self.patience < 0 and not progress.is_certified):
@@ -223,10 +200,10 @@ class LogisticDescent:
         """At this rate, until ‖slope‖²/2λ closes the gap with no Hessian at all."""
         regulariser, design = self.problem.regulariser, self.problem.design
         is_worthwhile = design.n * design.p >= _SMALL and progress.tol and 0 < rate < 0.3
-        if not (regulariser.is_smooth and regulariser.ridge and is_worthwhile):
+        if not (regulariser.is_smooth and regulariser.least_ridge and is_worthwhile):
             return math.inf
         slope = self.gradient + regulariser.curvature * self.theta
-        excess = slope.dot(slope) / (2 * regulariser.ridge * progress.allowed_gap)
+        excess = slope.dot(slope) / (2 * regulariser.least_ridge * progress.allowed_gap)
         return math.log(max(excess, 1.0)) / -math.log(rate)
 
     def search(self, step: Step, stride: int) -> bool:
@@ -247,7 +224,7 @@ class LogisticDescent:
         return not self._was_certified
 
     def _objectives_at(self, points: np.ndarray) -> np.ndarray:
-        return losses_at(self.problem.design, points) + np.array([*map(self.problem.regulariser.penalty, points)])
+        return losses_at(self.problem, points) + np.array([*map(self.problem.regulariser.penalty, points)])
 
 
 def _rough_stride(problem: Problem) -> int:

@@ -14,15 +14,14 @@ from collections.abc import Callable, Generator
 
 import numpy as np
 
-from ..._kernels.logistic import NO_HESSIAN, logistic_sums
+from ..._kernels.smooth import NO_HESSIAN
 from ..._kernels.sweep import GRADIENT, MAGNITUDE, SCALARS
 from ..._penalties.steps.quadrics import nearest_point
 from ..._runtime.long_calls import interruptible
 from ..certificate import Minorant, lower_bound
-from ..newton import start
 from ..problem import Problem
-from ..result import Progress
-from .descent import LogisticDescent
+from ..result import Limits, Progress
+from .descent import SmoothDescent
 
 # A method is sent ∇f. It yields its iterate, then the point at which it wants the next gradient if that differs.
 Method = Generator[np.ndarray, np.ndarray, None]
@@ -64,14 +63,15 @@ METHODS: dict[str, Callable[[Problem, float], Method]] = {
 }
 
 
-def solve(problem: Problem, name: str, step_size: float | None, tol: float, max_iter: int) -> Progress:
+def solve(name: str, step_size: float | None, problem: Problem, limits: Limits) -> Progress:
     design, regulariser, p = problem.design, problem.regulariser, problem.design.p
-    progress = start(problem, tol, max_iter)
+    progress = problem.new_progress(limits)
     points = np.zeros((1, p))
     needs_curvature = step_size is None and name != "frank-wolfe"
-    sums = design.sweep(logistic_sums, (points, int(needs_curvature)), float(needs_curvature))
+    sums = design.sweep(problem.loss.passes.sums, (points, int(needs_curvature)), float(needs_curvature))
     if needs_curvature:
-        curvature = interruptible(4.0 * p**3, np.linalg.eigvalsh, design.gram(sums, 1.0))[-1] + regulariser.ridge
+        curvature = interruptible(4.0 * p**3, np.linalg.eigvalsh, design.gram(sums, 1.0))[-1]
+        curvature += regulariser.curvature.max()
         step_size = 1 / curvature if curvature > 0 else 1.0
     method = METHODS[name](problem, step_size or 4.0)  # the curvature in b alone is at most ¼
     next(method)
@@ -82,15 +82,15 @@ def solve(problem: Problem, name: str, step_size: float | None, tol: float, max_
         tangent = Minorant(ahead, losses[len(points) - 1], gradient, sums[MAGNITUDE, :p])
         progress.raise_bound(lower_bound(problem, tangent, progress.objective))
         progress.record()
-        if tol > 0 and progress.is_certified:
+        if limits.tol > 0 and progress.is_certified:
             return progress
         points = method.send(gradient + regulariser.curvature * ahead)
         if progress.iterations_left == 1:
             break
-        sums = design.sweep(logistic_sums, (points, NO_HESSIAN))
+        sums = design.sweep(problem.loss.passes.sums, (points, NO_HESSIAN))
 
     # The last iterate needs no gradient step, so its read buys Newton's tighter bound instead.
-    last = LogisticDescent(problem, points[0], 1)
+    last = SmoothDescent(problem, points[0], 1)
     progress.move_to(last.theta, last.objective)
     step = regulariser.newton_step(last.theta, last.gradient, last.hessian)
     if (minorant := last.minorant(step, progress)) is not None:

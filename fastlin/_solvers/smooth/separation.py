@@ -1,4 +1,4 @@
-"""Separation: the unpenalised logistic loss has no minimum if some direction raises a margin and lowers none."""
+"""Separation: a loss has no minimum if an unpenalised direction lowers it in some rows and raises it in none."""
 
 from collections.abc import Iterator
 
@@ -6,21 +6,13 @@ import numpy as np
 from scipy.linalg.lapack import dpstrf, dtrtrs
 
 from ..._design.survey import typical_sizes
-from ..._design.tiles import TileDesign
-from ..._kernels.logistic import LARGEST_CHANGE, LARGEST_FALL, NO_GRADIENT, logistic_sums, margin_changes
-from ..._kernels.sweep import SCALARS
 from ..problem import Problem
+from .passes import losses_at, score_extremes
 
 _NOISE = 1e-6  # of the largest effect of a column on a score
 _NO_FALL = 1e-9  # of a typical row's terms
 _COLLINEAR = 1e-11  # of a column's variance, that the other columns leave unexplained
 _FEW = 5  # columns, that are tried on their own: a warning shows no more
-
-
-def margin_extremes(design: TileDesign, theta: np.ndarray, direction: np.ndarray) -> tuple[float, float]:
-    """Along a direction: the largest change in a margin that is curved at theta, and the largest fall."""
-    extremes = design.block_sums(margin_changes, np.array([theta, direction]), design.state)[:, SCALARS].max(0)
-    return float(extremes[LARGEST_CHANGE]), float(extremes[LARGEST_FALL])
 
 
 def separating_direction(problem: Problem, theta: np.ndarray, step: np.ndarray) -> np.ndarray | None:
@@ -29,7 +21,7 @@ def separating_direction(problem: Problem, theta: np.ndarray, step: np.ndarray) 
     sizes = typical_sizes(problem.design)
     for candidate in (step, theta):
         if _is_allowed(problem, direction := _without_noise(problem, candidate)):
-            change, fall = margin_extremes(problem.design, theta, direction)
+            change, fall = score_extremes(problem, theta, direction)
             if change > 0.5 and fall <= _NO_FALL * np.abs(direction).dot(sizes):
                 return direction
     return None
@@ -60,7 +52,7 @@ def in_fewest_columns(problem: Problem, direction: np.ndarray) -> np.ndarray:
 
 
 def _without_noise(problem: Problem, direction: np.ndarray) -> np.ndarray:
-    effects = np.abs(direction) * problem.columns.reach
+    effects = np.abs(direction) * problem.columns.reach * problem.regulariser.is_unpenalised
     return np.where(effects > _NOISE * effects.max(), direction, 0.0)
 
 
@@ -72,7 +64,7 @@ def _is_allowed(problem: Problem, direction: np.ndarray) -> bool:
 def _idle_directions(problem: Problem) -> Iterator[np.ndarray]:
     """Those that change no score: one for each column that the others make up."""
     design, d = problem.design, problem.design.d
-    gram = design.gram(design.sweep(logistic_sums, (np.zeros((1, design.p)), 1), 1.0), 1.0)
+    gram = design.gram(design.sweep(problem.loss.passes.sums, (np.zeros((1, design.p)), 1), 1.0), 1.0)
     means = gram[-1, :d] / gram[-1, -1] if design.intercept else np.zeros(d)
     spread = gram[:d, :d] - np.outer(means, gram[-1, :d])
     scale = np.sqrt(np.where(spread.diagonal() > 0, spread.diagonal(), 1.0))
@@ -92,7 +84,7 @@ def _parting_all(problem: Problem, direction: np.ndarray) -> np.ndarray | None:
     w, beyond = direction[:d], 2 * float(np.abs(direction[:d]).dot(problem.columns.reach[:d]))
     if not design.intercept:  # a steep enough plane has no loss at all
         steep = w[None] / (_NO_FALL * beyond)
-        return None if design.sweep(logistic_sums, (steep, NO_GRADIENT))[SCALARS, 0] else direction
+        return None if losses_at(problem, steep)[0] else direction
     # With b beyond every score only one class falls, and its largest fall gives its score nearest the other class.
-    negative, positive = (margin_extremes(design, direction, np.append(w, b))[1] - beyond for b in (beyond, -beyond))
+    negative, positive = (score_extremes(problem, direction, np.append(w, b))[1] - beyond for b in (beyond, -beyond))
     return np.append(w, (positive - negative) / 2) if negative + positive < -_NO_FALL * beyond else None

@@ -7,27 +7,26 @@ Its gradient is z − r − Zw(r), and half that vector's squared length is the 
 import numpy as np
 from scipy.linalg.lapack import dpotrs
 
+from ..._penalties.penalty import Penalty
 from ..._penalties.steps.quadrics import cholesky
 from ..._runtime.long_calls import product
 from ..line_search import exact_length
-from .elastic_net import Net, Point
+from .elastic_net import Point
 
 _EXACT = 1e-22  # of the objective
 _MOST_STEPS = 100
 
 
-def dual_newton(
-    rows: np.ndarray, z: np.ndarray, start: np.ndarray, net: Net, alpha: float, factors: np.ndarray
-) -> Point:
-    """`rows` is Zᵀ, for columns with these penalty factors."""
-    l1, ridge = net.weights(alpha, factors)
+def dual_newton(rows: np.ndarray, z: np.ndarray, start: np.ndarray, penalty: Penalty, max_iter: int) -> Point:
+    """`rows` is Zᵀ."""
+    l1, ridge = penalty.strengths(np.arange(start.size))
 
     def coefficients(correlations: np.ndarray) -> np.ndarray:
-        return np.copysign(np.maximum(net.pulls(correlations) - l1, 0.0), correlations) / ridge
+        return np.copysign(np.maximum(penalty.pulls(correlations) - l1, 0.0), correlations) / ridge
 
     r = z - start @ rows
     correlations, last_gap = rows @ r, np.inf
-    limit = min(net.max_iter, _MOST_STEPS)
+    limit = min(max_iter, _MOST_STEPS)
     for iteration in range(limit + 1):
         w = coefficients(correlations)
         residual = z - w @ rows

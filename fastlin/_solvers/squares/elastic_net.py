@@ -1,4 +1,4 @@
-"""Minimise Σℓr²/2S + α·Σ factorⱼ·(ρ|wⱼ| + ½(1 − ρ)wⱼ²) along a path of α, from covariances alone.
+"""Minimise Σℓr²/2S + α·penalty(w) along a path of α, from covariances alone.
 
 The active-set method solves each α exactly, starting from the last. A lasso keeps one factorisation all the way.
 Where the fit is too close for the covariances' digits, the slopes are measured on X and the method goes on from there.
@@ -13,8 +13,9 @@ from ..._design.covariances import Covariances
 from ..._design.observations import Observations
 from ..._kernels.box_quadratic import KINK, L1, LIFT, LINEAR, LOWER, RIDGE, ROOT, SLOPE, STEP, refactor
 from ..._kernels.elastic_net import EASY_SWEEPS, GAP, OBJECTIVE, SIZE, cycle, follow_alphas, measure_gap
+from ..._penalties.penalty import Penalty
 from ..._penalties.steps.box_quadratic import BoxQuadratic
-from ..result import SCALE_FLOOR
+from ..result import SCALE_FLOOR, Limits
 
 _GRAM_ERROR = 1e-14  # of an active set's squared size: what its rounding could hide of the objective
 _FINEST_TOL = 1e-13  # that measuring on X can serve
@@ -30,35 +31,9 @@ _QUIET_CYCLES, _MOST_CYCLES = 4, 100
 Measure = Callable[[np.ndarray], tuple[np.ndarray, float]]
 
 
-class Net(NamedTuple):
-    """The penalty, less α, and the limits on the work."""
-
-    l1_ratio: float
-    factors: np.ndarray
-    positive: bool
-    max_iter: int
-    tol: float
-
-    def allowed_gap(self, objective: float | np.ndarray, yy: float) -> float | np.ndarray:
-        """`yy` is twice the constant model's objective."""
-        return max(self.tol, _FINEST_TOL) * np.maximum(objective, SCALE_FLOOR * yy / 2)
-
-    def weights(self, alpha: float, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of |w| and of ½w², for columns with these factors. An infinite α pins the penalised coefficients at 0."""
-        if alpha == np.inf:
-            return np.where(factors > 0, 1e300, 0.0), 0 * factors
-        return alpha * self.l1_ratio * factors, alpha * (1 - self.l1_ratio) * factors
-
-    def pulls(self, correlations: np.ndarray) -> np.ndarray:
-        """How hard the data pulls each coefficient away from 0, given Xᵀℓr/S."""
-        return correlations if self.positive else np.abs(correlations)
-
-    def first_alpha(self, correlations: np.ndarray) -> float:
-        """The least α that leaves every penalised coefficient at 0, given the correlations of the fit without them."""
-        is_penalised = self.factors > 0
-        return (
-            float((self.pulls(correlations)[is_penalised] / self.factors[is_penalised]).max(initial=0)) / self.l1_ratio
-        )
+def allowed_gap(tol: float, objective: float | np.ndarray, yy: float) -> float | np.ndarray:
+    """`yy` is twice the constant model's objective."""
+    return max(tol, _FINEST_TOL) * np.maximum(objective, SCALE_FLOOR * yy / 2)
 
 
 class Point(NamedTuple):
@@ -71,9 +46,10 @@ class Point(NamedTuple):
 class ExactNet:
     """The elastic net on the columns that have been added. Its variables count from the w last measured, at first 0."""
 
-    def __init__(self, capacity: int, net: Net, yy: float, measure: Measure) -> None:
-        self._active, self._net, self._yy, self._measure = BoxQuadratic(capacity), net, yy, measure
-        self._squares, self._active.linear_size, self._factors = yy, yy**0.5, np.zeros(0)
+    def __init__(self, capacity: int, penalty: Penalty, limits: Limits, yy: float, measure: Measure) -> None:
+        self._active, self._penalty, self._limits = BoxQuadratic(capacity), penalty, limits
+        self._yy, self._measure, self._strengths = yy, measure, np.zeros((2, 0))
+        self._squares, self._active.linear_size = yy, yy**0.5
 
     @property
     def m(self) -> int:
@@ -84,11 +60,11 @@ class ExactNet:
         """Xᵀℓr/S"""
         return -self._active.terms[SLOPE]
 
-    def extend(self, pulls: np.ndarray, rows: np.ndarray, factors: np.ndarray) -> None:
+    def extend(self, pulls: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
         """Add columns, given their pulls at the w last measured and their rows of the covariances."""
-        old, self._factors = self.m, np.append(self._factors, factors)
+        old, self._strengths = self.m, np.concatenate([self._strengths, self._penalty.strengths(columns)], axis=1)
         self._active.extend(-pulls, rows)
-        if self._net.positive:
+        if self._penalty.positive:
             self._active.terms[LOWER, old:] = 0.0
 
     def move_to(self, coef: np.ndarray) -> None:
@@ -98,20 +74,25 @@ class ExactNet:
         """The first α has used up `spent` iterations."""
         done, run = 0, _LONGEST_RUN
         while done < alphas.size:
-            yield self._solve(float(alphas[done]), self._net.max_iter - spent * (not done))
+            yield self._solve(float(alphas[done]), self._limits.max_iter - spent * (not done))
             done += 1
-            can_follow = self.m <= _CACHED_COLUMNS and self._net.max_iter >= EASY_SWEEPS and not self._active.is_stale
+            can_follow = (
+                self.m <= _CACHED_COLUMNS and self._limits.max_iter >= EASY_SWEEPS and not self._active.is_stale
+            )
             if done < alphas.size and can_follow:
                 easy = self._follow(alphas[done : done + run])
                 done, run = done + len(easy), min(2 * len(easy) + 1, _LONGEST_RUN)
                 yield from easy
 
     def _solve(self, alpha: float, most: int) -> Point:
-        active, terms, net = self._active, self._active.terms, self._net
-        terms[L1], terms[RIDGE] = net.weights(alpha, self._factors)
-        if self.m > _CROWD and np.count_nonzero(net.pulls(self.pulls) > terms[L1]) > _CROWD + 1.5 * active.count:
+        active, terms, penalty = self._active, self._active.terms, self._penalty
+        if alpha < np.inf:
+            terms[L1], terms[RIDGE] = alpha * self._strengths
+        else:  # which pins the penalised coefficients at 0
+            terms[L1], terms[RIDGE] = 1e300 * self._strengths.any(axis=0), 0.0
+        if self.m > _CROWD and np.count_nonzero(penalty.pulls(self.pulls) > terms[L1]) > _CROWD + 1.5 * active.count:
             self._approach()
-        if active.is_stale or (net.l1_ratio < 1 and active.count):
+        if active.is_stale or (penalty.has_ridge and active.count):
             self._restart()
         before, sweeps, lift = self._point(0), 0, 0.0
         for measurements in range(_MEASUREMENTS + 1):
@@ -122,7 +103,7 @@ class ExactNet:
             point, error = self._point(sweeps), _GRAM_ERROR * active.size * active.size
             if self._is_proven(point.objective, point.objective - point.bound, active.size):
                 break
-            is_lost = not point.objective + error <= 2 * before.objective + net.allowed_gap(0.0, self._yy)
+            is_lost = not point.objective + error <= 2 * before.objective + allowed_gap(self._limits.tol, 0.0, self._yy)
             if is_lost:  # the steps have run off along a direction that only rounding made
                 self.move_to(before.coef)
                 point = before._replace(iterations=sweeps)
@@ -151,12 +132,12 @@ class ExactNet:
     def _is_proven(
         self, objective: float | np.ndarray, gap: float | np.ndarray, size: float | np.ndarray
     ) -> np.ndarray:
-        return np.maximum(gap, _GRAM_ERROR * size * size) <= self._net.allowed_gap(objective, self._yy)
+        return np.maximum(gap, _GRAM_ERROR * size * size) <= allowed_gap(self._limits.tol, objective, self._yy)
 
     def _approach(self) -> None:
         """Coordinate descent, until the signs stand."""
         active, quiet = self._active, 0
-        for _ in range(min(_MOST_CYCLES, self._net.max_iter)):
+        for _ in range(min(_MOST_CYCLES, self._limits.max_iter)):
             quiet = 0 if cycle(active.hessian, self.m, active.padded_terms, active.size) else quiet + 1
             if quiet == _QUIET_CYCLES:
                 break
@@ -167,14 +148,14 @@ class ExactNet:
         w = terms[STEP] - terms[KINK]
         pulls, self._squares = self._measure(w)
         terms[LINEAR], terms[KINK], active.linear_size = -pulls, -w, self._squares**0.5
-        if self._net.positive:
+        if self._penalty.positive:
             terms[LOWER] = -w
         active.move_to(np.zeros(self.m))
         self._restart()
 
     def _follow(self, alphas: np.ndarray) -> list[Point]:
         """The points up to the first that takes more than a few sweeps, or more digits."""
-        active, shares = self._active, np.array(self._net.weights(1.0, self._factors))
+        active, shares = self._active, self._strengths
         coefs, records = np.empty((alphas.size, self.m)), np.empty((alphas.size, 4))
         start = active.terms[STEP] - active.terms[KINK]
         state = active.hessian, active.padded_terms, active.factor, active.free, active.count
@@ -191,21 +172,21 @@ class ExactNet:
 
 
 class TallPath:
-    def __init__(self, known: Covariances, net: Net, rows: Callable[[], Observations]) -> None:
+    def __init__(self, known: Covariances, penalty: Penalty, limits: Limits, rows: Callable[[], Observations]) -> None:
         """`rows` gives those that the covariances came from."""
-        self._known, self._net = known, net
+        self._known, self._penalty = known, penalty
         self.x_mean, self.y_mean, self.yy = known.x_mean, known.y_mean, known.yy
-        self._exact = ExactNet(known.xy.size, net, known.yy, lambda w: known.measure(rows(), w))
-        self._exact.extend(known.xy, known.xx, net.factors)
+        self._exact = ExactNet(known.xy.size, penalty, limits, known.yy, lambda w: known.measure(rows(), w))
+        self._exact.extend(known.xy, known.xx, np.arange(known.xy.size))
         self.points = self._exact.points
 
     def x_std(self) -> np.ndarray:
         return self._known.x_std
 
     def first_alpha(self) -> float:
-        if not self._net.factors.all():
+        if self._penalty.has_free_columns:
             list(self.points(np.array([np.inf])))
-        return self._net.first_alpha(self._exact.pulls)
+        return self._penalty.first_alpha(self._exact.pulls)
 
     def start_from(self, coef: np.ndarray) -> None:
         self._exact.move_to(coef * (self._known.xx.diagonal() > 0))

@@ -9,20 +9,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._design.wide_columns import WideColumns
+from ..._penalties.penalty import Penalty, least
 from ..._runtime.long_calls import product
 from ..._runtime.memory import require_memory
+from ..result import Limits
 from .dual_newton import dual_newton
-from .elastic_net import ExactNet, Net, Point
+from .elastic_net import ExactNet, Point, allowed_gap
 
 _MOST_COLUMNS = 8000  # in a working set whose Gram matrix is formed
 _BATCH = 12
 
 
 class WidePath:
-    def __init__(self, columns: WideColumns, net: Net) -> None:
-        self._columns, self._net = columns, net
+    def __init__(self, columns: WideColumns, penalty: Penalty, limits: Limits) -> None:
+        self._columns, self._penalty, self._limits = columns, penalty, limits
         (self.x_mean, self.y_mean), self.yy, self.x_std = columns.means(), float(columns.z @ columns.z), columns.std
-        self._is_strongly_convex = net.l1_ratio < 1 and net.factors.all()
+        self._is_strongly_convex = least(penalty.ridge) > 0
         self._kept = np.zeros(0, dtype=np.int64)
         self._Z = np.empty((0, columns.n))  # a row for each kept column, and room for more
         self._exact: ExactNet | None = None
@@ -33,10 +35,10 @@ class WidePath:
         self._solved_alphas = np.array([np.inf])
 
     def first_alpha(self) -> float:
-        if not self._net.factors.all():
+        if self._penalty.has_free_columns:
             list(self.points(np.array([np.inf])))
         # The margin covers the rounding between this product and the working set's own.
-        return self._net.first_alpha(self._correlations[-1]) * (1 + 1e-12)
+        return self._penalty.first_alpha(self._correlations[-1]) * (1 + 1e-12)
 
     def start_from(self, coef: np.ndarray) -> None:
         self._keep(np.setdiff1d(np.flatnonzero(coef), self._kept))
@@ -75,27 +77,28 @@ class WidePath:
             )
         exact, is_new = self._exact, self._exact is None
         if exact is None:
-            exact = self._exact = ExactNet(min(len(self._Z), _MOST_COLUMNS), self._net, self.yy, self._measure)
+            capacity = min(len(self._Z), _MOST_COLUMNS)
+            exact = self._exact = ExactNet(capacity, self._penalty, self._limits, self.yy, self._measure)
             self._measured = self._columns.z
         if exact.m < m:
-            added, factors = self._Z[exact.m : m], self._net.factors[self._kept[exact.m :]]
-            exact.extend(added @ self._measured, product(added, self._Z[:m].T), factors)
+            added = self._Z[exact.m : m]
+            exact.extend(added @ self._measured, product(added, self._Z[:m].T), self._kept[exact.m :])
         if is_new:
             exact.move_to(self._coef)
         return exact
 
     def _solve(self, alphas: np.ndarray, spent: int) -> list[Point]:
         """On the working set alone. The first α has used up `spent` iterations."""
-        n, m, net = self._columns.n, self._kept.size, self._net
+        n, m, (tol, max_iter, _) = self._columns.n, self._kept.size, self._limits
         if not m:
             return [Point(self._coef, self.yy / 2, self.yy / 2, 0)] * alphas.size
         points: list[Point] = []
         # With a ridge term the support can far outnumber the rows, and then n × n systems are the cheaper.
         if self._is_strongly_convex and (np.count_nonzero(self._coef) > 2 * n or m > 6 * n + 1000):
             for alpha in alphas[alphas > 0].tolist():
-                left = net._replace(max_iter=net.max_iter - spent * (not points))
-                point = dual_newton(self._Z[:m], self._columns.z, self._coef, left, alpha, net.factors[self._kept])
-                if point.objective - point.bound > net.allowed_gap(point.objective, self.yy) and m <= _MOST_COLUMNS:
+                penalty, left = self._penalty.only(self._kept).times(alpha), max_iter - spent * (not points)
+                point = dual_newton(self._Z[:m], self._columns.z, self._coef, penalty, left)
+                if point.objective - point.bound > allowed_gap(tol, point.objective, self.yy) and m <= _MOST_COLUMNS:
                     break  # the ridge term is too weak for the dual's digits
                 points.append(point)
                 self._coef, self._exact = point.coef, None
@@ -107,15 +110,15 @@ class WidePath:
     def _excess(self, correlations: np.ndarray, alphas: np.ndarray) -> np.ndarray:
         """By how much each outside column may pass its threshold, a row for each α."""
         with np.errstate(over="ignore"):
-            excess = np.multiply.outer(np.minimum(alphas, 1e200), self._net.factors * -self._net.l1_ratio)
+            excess = np.multiply.outer(np.minimum(alphas, 1e200), np.full(self._columns.d, -self._penalty.l1))
         excess += self._doubts
-        excess += self._net.pulls(correlations)
+        excess += self._penalty.pulls(correlations)
         excess[:, self._kept] = -np.inf
         return excess
 
     def _admit(self, excess: np.ndarray) -> None:
         wanted = np.flatnonzero(excess > 0)
-        most = max(50, self._kept.size // 2 if self._net.l1_ratio == 1 else 2 * self._kept.size)
+        most = max(50, 2 * self._kept.size if self._penalty.has_ridge else self._kept.size // 2)
         if wanted.size > most:
             wanted = wanted[np.argpartition(-excess[wanted], most)[:most]]
         self._keep(np.sort(wanted))
@@ -137,10 +140,10 @@ class WidePath:
             used = np.flatnonzero(coefs.any(axis=0))
             correlations = self._columns.correlations(self._columns.z - coefs[:, used] @ self._Z[used])
             excess = self._excess(correlations, batch)
-            accepted, exact = 0, self._net.allowed_gap(0.0, self.yy)
+            accepted, exact = 0, allowed_gap(self._limits.tol, 0.0, self.yy)
             for point, is_open in zip(points, (excess.max(axis=1) > 0).tolist(), strict=True):
                 spent += point.iterations
-                if is_open and point.objective > exact and spent < self._net.max_iter:  # else no column can help
+                if is_open and point.objective > exact and spent < self._limits.max_iter:  # else no column can help
                     break
                 coef, accepted = np.zeros(self._columns.d), accepted + 1
                 coef[self._kept] = point.coef

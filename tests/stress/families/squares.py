@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, ShuffleSplit
 
 import fastlin
-from fastlin._models import folds, large
+from fastlin._solvers import choose
 
 from ..data import hard_data
 from ..verdict import FAULTS, NOT_FINITE, UNPROVEN, WRONG, Verdict, fit_quietly, judge
@@ -85,7 +85,7 @@ def net_trial(sizes, rng):
 
 def wide_net_trial(rng):
     """The working sets, on few enough columns for cvxpy to be quick."""
-    with mock.patch.object(folds, "_FEW_COLUMNS", 0):
+    with mock.patch.object(choose, "FEW_COLUMNS", 0):
         return net_trial(_WIDE, rng)
 
 
@@ -119,7 +119,7 @@ def sparse_trial(kind, rng):
     is_stored = rng.random(data.X.shape) < rng.choice([0.03, 0.1, 0.3, 1], data.X.shape[1])
     data = data._replace(X=sparse.csr_array(data.X * is_stored))
     y, settings = _sparse_settings(kind, rng, data)
-    with mock.patch.object(large, "MOST_GRAM_COLUMNS", 0):
+    with mock.patch.object(choose, "MOST_GRAM_COLUMNS", 0):
         return _judge(kind, settings, data, y, rng)[1]
 
 
