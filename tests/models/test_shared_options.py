@@ -47,6 +47,12 @@ def test_least_squares_takes_every_constraint(model, constraints, store):
     assert fl.reference.check(model, X, y, weights).ok
 
 
+@each(SQUARES)
+def test_constant_targets_are_met_under_constraints(model):
+    model = clone(model).set_params(constraints=fl.Ball(1)).fit(noisy_targets()[0], np.full(120, 3.0))
+    assert (model.coef_.tolist(), model.intercept_, model.result_.status) == ([0] * 5, 3, "optimal")
+
+
 def test_bounded_least_squares_agrees_with_scipy():
     X, y = noisy_targets(300, 8)
     model = fl.Ridge(alpha=0, constraints=fl.CoefBounds(-0.5, 1), fit_intercept=False).fit(X, y)

@@ -165,6 +165,8 @@ class SmoothDescent(HessianDescent):
     def advance(self, step: Step, progress: Progress) -> bool:
         if progress.separating_direction is not None or (self.patience < 0 and not progress.is_certified):
             return False
+        if not progress.scale:  # constant targets, met exactly
+            return False
         design, gain = self.problem.design, -step.slope / progress.scale
         # Without a penalty, an objective near 0 is certified but may yet turn out to have no minimum.
         is_proven = progress.bound > 0 or not self.problem.regulariser.may_run_off
