@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from .._input.tie_search import Constants, Resistance, find_ties, may_mislead
 from .._input.ties import Ties
 from .._kernels.sweep import TARGET, WEIGHT
 from .._losses.loss import Loss, TargetSums
+from .._runtime.lazy import Lazy
 from .partitioned import PartitionedDesign, PartitionedTable
 from .survey import Columns, centre_of, check_range, sorted_few, survey
 from .tiles import Crew, TileDesign
@@ -137,7 +138,7 @@ class Classes(Design):
     def __post_init__(self) -> None:
         self.shards = self.state if isinstance(self.table, PartitionedTable) else None
 
-    @cached_property
+    @Lazy
     def few(self) -> np.ndarray:  # type: ignore[override]
         return sorted_few(self.table, self.rows)
 

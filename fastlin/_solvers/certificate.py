@@ -68,15 +68,11 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
         residual = residual + tilt
     residual = np.where(np.abs(residual) <= _rounding(problem, magnitude), 0.0, residual)
 
-    if not residual.any():
-        return float(bound) if bound > 0 else 0.0
-
-    with np.errstate(divide="ignore", over="ignore"):
-        # How far each coefficient falls down its slope, halved.
-        gives = np.divide(np.abs(residual), 2 * (regulariser.curvature + curvature), where=residual != 0, out=0 * theta)
     if polyhedron is not None:  # a slope towards a bound can fall only as far as that
         room = np.where(residual > 0, theta - polyhedron.lower, polyhedron.upper - theta)
-        is_stopped = (room < np.inf) & (room <= gives)
+        is_stopped = room < np.inf
+        if curvature or regulariser.has_ridge:
+            is_stopped &= 2 * np.where(is_stopped, room, 0.0) * (regulariser.curvature + curvature) <= np.abs(residual)
         bound -= float(np.abs(residual[is_stopped]).dot(room[is_stopped]))
         residual[is_stopped] = 0.0
     if problem.design.intercept and residual[d]:
@@ -86,14 +82,14 @@ def lower_bound(problem: Problem, minorant: Minorant, reached: float, step: Step
         shift = width * regulariser.norm_limit(reached) if width else 0.0
         bound += residual[d] * (problem.constant_intercept - theta[d]) - abs(residual[d]) * shift
         residual[d] = 0.0
-    if (left := np.flatnonzero(residual)).size:
-        falls, sizes = (
-            [float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics],
-            np.abs(residual[left]),
-        )
-        if regulariser.has_l1 and regulariser.sharpness[left].all():
-            falls.append(float(residual.dot(theta) + (sizes / regulariser.sharpness[left]).max() * reached))
-        bound -= min([float(sizes.dot(gives[left])), *falls])
+    if (left := residual.nonzero()[0]).size:
+        falls = [math.inf, *(float(residual.dot(theta - q.lowest_point(residual))) for q in regulariser.quadrics)]
+        slopes = residual[left]
+        if regulariser.least_l1 or (regulariser.has_l1 and regulariser.sharpness[left].all()):
+            falls.append(float(residual.dot(theta) + (np.abs(slopes) / regulariser.sharpness[left]).max() * reached))
+        if curvature or regulariser.least_ridge or (regulariser.has_ridge and regulariser.curvature[left].all()):
+            falls.append(float(slopes.dot(slopes / (regulariser.curvature[left] + curvature))) / 2)
+        bound -= min(falls)
     return float(bound) if bound > 0 else 0.0
 
 

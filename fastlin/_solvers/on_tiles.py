@@ -1,6 +1,6 @@
 """The methods that form a Hessian: of all the columns, or of fewer that have the same optimum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 import numpy as np
@@ -12,18 +12,19 @@ from .._design.tiles import Crew, TileDesign
 from .._input.reading import as_table
 from .._input.sparse_table import compress
 from .._input.table import ALL_ROWS, require_room_for_copy
-from .._penalties.constraints import InfeasibleError, QuadricConstraint
+from .._penalties.constraints import Constraint, InfeasibleError, QuadricConstraint
 from .._penalties.features import Features
 from .._penalties.linear_constraints import CoefBounds, MaxShare, intersection
 from .._penalties.penalty import Penalty
 from .._penalties.polyhedron import Polyhedron
+from .._penalties.quadric import Quadric
 from .._penalties.regulariser import Regulariser
 from .._runtime.blocks import row_chunks
 from .._runtime.threads import serial_blas
 from . import fewer_columns
 from .fewer_columns import Descend, Pose, Reduction
 from .problem import Problem
-from .result import Progress
+from .result import Limits, Progress
 from .sign_search import refuse_idle_columns, search_signs
 from .task import Fit, Task
 from .units import in_user_units
@@ -42,13 +43,13 @@ def in_all_columns(descend: Descend, task: Task, is_centred: bool = True) -> Fit
     features = _features(task)
     polyhedron = intersection(penalty.constraints + (_POSITIVE,) * penalty.positive, features)
     caps = [constraint for constraint in penalty.constraints if isinstance(constraint, MaxShare)]
-    ordered = penalty._replace(constraints=tuple(constraint.in_order(features) for constraint in penalty.constraints))
+    quadrics = _quadrics([constraint.in_order(features) for constraint in penalty.constraints], design)
 
     def fit_within(within: Polyhedron | None, cutoff: float = limits.cutoff) -> tuple[Problem, Progress]:
         if within is not None and within.crossed_bounds().any():
             raise InfeasibleError("The bounds cross.")
-        problem = _pose(task, design, columns, ordered, _centred_start(task), within)
-        return problem, descend(problem, limits._replace(cutoff=cutoff))
+        problem = _pose(task, design, columns, penalty, _centred_start(task), quadrics, within)
+        return problem, descend(problem, Limits(limits.tol, limits.max_iter, cutoff))
 
     with serial_blas(design.d):
         if caps:
@@ -121,9 +122,20 @@ def _poser(task: Task, crew: Crew) -> Pose:
         nonlocal crew
         crew = Crew(matrix.shape[1] + task.design.intercept, crew.n_threads, crew.rows_read + matrix.shape[0])
         smaller = TileDesign(as_table(matrix), np.zeros(matrix.shape[1]), ALL_ROWS, task.rows.state, crew)
-        return _pose(task, smaller, survey(smaller), task.penalty.only(columns), start)
+        return _pose(
+            task,
+            smaller,
+            survey(smaller),
+            task.penalty.only(columns),
+            start,
+            _quadrics(task.penalty.constraints, smaller),
+        )
 
     return pose
+
+
+def _quadrics(constraints: Sequence[Constraint], design: TileDesign) -> list[Quadric]:
+    return [c._quadric(design.d, design.p) for c in constraints if isinstance(c, QuadricConstraint)]
 
 
 def _pose(
@@ -132,9 +144,9 @@ def _pose(
     columns: Columns,
     penalty: Penalty,
     start: np.ndarray | None,
+    quadrics: list[Quadric],
     within: Polyhedron | None = None,
 ) -> Problem:
-    quadrics = [c._quadric(design.d, design.p) for c in penalty.constraints if isinstance(c, QuadricConstraint)]
     regulariser, (b, objective) = Regulariser(penalty, quadrics, within, design.d, design.p), task.constant_fit
     theta = regulariser.feasible_point(columns.mean_square)
     is_constant = not theta.any()

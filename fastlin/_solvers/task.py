@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from .._design.tiles import TileDesign
 from .._losses.loss import Loss
 from .._penalties.constraints import Constraint
 from .._penalties.penalty import Penalty
+from .._runtime.lazy import Lazy
 from .problem import mean_loss
 from .result import Limits, Result
 
@@ -30,16 +30,16 @@ class Task:
     limits: Limits
     start: Start | None = None
 
-    @cached_property
+    @Lazy
     def rows(self) -> RowState:
         return self.design.row_state(self.loss)
 
-    @cached_property
+    @Lazy
     def constant_fit(self) -> tuple[float, float]:
         """The intercept, for the shifted targets, and the objective of the best model with w = 0."""
         return self.loss.constant_fit(self.rows.sums, self.design.intercept)
 
-    @cached_property
+    @Lazy
     def tiles(self) -> tuple[TileDesign, Columns]:
         return self.design.tiles(self.rows)
 

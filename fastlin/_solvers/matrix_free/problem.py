@@ -5,7 +5,6 @@ Where there is no ridge term, a is first shrunk until no |z| passes l1.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from ..._design.compressed import Operator
 from ..._design.exact import round_intercept
 from ..._penalties.penalty import Penalty
+from ..._runtime.lazy import Lazy
 from ..line_search import descends_enough
 from ..result import Progress
 
@@ -26,7 +26,7 @@ class RowLoss:
         """`kind` is a `Loss`. Only a smooth one has `derivatives`."""
         self.kind, self.targets, self.weights = kind, targets, weights
 
-    @cached_property
+    @Lazy
     def box(self) -> tuple[Any, Any]:
         return self.kind.box(self.targets)
 
