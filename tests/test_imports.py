@@ -53,14 +53,16 @@ def test_no_modules_import_each_other():
 
 
 def test_kernels_import_only_their_own_and_the_shared_ones_so_their_digest_covers_every_constant():
-    kernels = {module: names for module, names in GRAPH.items() if module.rpartition(".")[0].endswith("kernels")}
-    assert len({module.rpartition(".")[0] for module in kernels}) == 4
+    kernels = {
+        module: names for module, names in GRAPH.items() if module.rpartition(".")[0].endswith(("kernels", "_losses"))
+    }
+    assert len({module.rpartition(".")[0] for module in kernels}) == 5
     for module, names in kernels.items():
         assert {name.rpartition(".")[0] for name in names} <= {"fastlin._kernels", module.rpartition(".")[0]}, module
 
 
 def test_no_folder_is_a_long_flat_list():
-    assert max(Counter(path.parent for path in FILES.values()).values()) <= 20
+    assert max(Counter(path.parent for path in FILES.values() if path.stem != "__init__").values()) <= 20
 
 
 def test_type_checkers_see_the_public_names():

@@ -20,7 +20,7 @@ from .helpers import run_python
 
 def kernels():
     for module in pkgutil.walk_packages(fl.__path__, "fastlin."):
-        if "kernels" in module.name:
+        if "kernels" in module.name or "_losses" in module.name:
             import_module(module.name)
     return [
         each for each in gc.get_objects() if issubclass(type(each), Dispatcher) and type(each._cache) is KernelCache
@@ -54,7 +54,7 @@ def models(d, is_plain):
     yield from (fl.MinErrorClassifier(), fl.MinErrorClassifier(constraints=ellipsoid, max_violation=50, time_limit=0))
     for constraints in (ellipsoid, [fl.CoefBounds(0), fl.CoefConstraint([{0: 1, 1: 1}], 1, 1)], fl.MaxShare(0, 0.4)):
         yield from (kind(constraints=constraints) for kind in (fl.LogisticRegression, fl.HingeClassifier))
-        yield fl.QuantileRegressor(constraints=constraints)
+        yield from (kind(constraints=constraints) for kind in (fl.QuantileRegressor, fl.Ridge))
 
 
 def inputs(rng):
@@ -110,4 +110,5 @@ def report():
 
 def test_a_second_process_reaches_every_kernel_compiles_nothing_and_needs_nothing_more():
     fl.warm_up()
-    assert run_python(f"from {__name__} import report; report()").splitlines() == ["0", "[]", "[]"]
+    idle = "['squares.changes']"  # a quadratic's curvature never changes
+    assert run_python(f"from {__name__} import report; report()").splitlines() == ["0", idle, "[]"]

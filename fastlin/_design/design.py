@@ -139,7 +139,7 @@ class Classes(Design):
         self.shards = self.state if isinstance(self.table, PartitionedTable) else None
 
     @Lazy
-    def few(self) -> np.ndarray:  # type: ignore[override]
+    def few(self) -> np.ndarray:
         return sorted_few(self.table, self.rows)
 
     def row_state(self, loss: Loss | None = None) -> RowState:
