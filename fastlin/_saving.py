@@ -69,7 +69,7 @@ def _arguments(value: Any) -> dict[str, Any]:
     if type(value).__name__ == "Ellipsoid":  # whose attributes are without their labels
         return dict(zip(value._fields, value._arguments(), strict=True))
     held = getattr(value, "cvargs", {}) | vars(value)  # a repeated splitter keeps some for the one that it repeats
-    return {name: held[name] for name in signature(type(value)).parameters}
+    return {name: held[name] if name in held else getattr(value, name) for name in signature(type(value)).parameters}
 
 
 def _encode(value: Any, arrays: list[np.ndarray], place: str) -> Any:

@@ -124,13 +124,18 @@ def loses_digits(whole: np.ndarray) -> np.ndarray:
     large = np.ma.array(whole[:, columns], mask=~is_large[:, columns])
     middle = np.ma.median(large, axis=0).filled(0)
 
-    def is_blurred(values: Any, sizes: np.ndarray) -> np.ndarray:
-        usual = np.ma.median(np.abs(values - np.ma.median(values, axis=0)), axis=0).filled(np.inf)
-        return np.spacing(np.abs(sizes)) > _BLUR * usual
+    def deviations(values: Any) -> Any:
+        return np.abs(values - np.ma.median(values, axis=0))
+
+    def is_blurred(differences: Any, sizes: np.ndarray) -> np.ndarray:
+        return np.spacing(np.abs(sizes)) > _BLUR * np.ma.median(differences, axis=0).filled(np.inf)
 
     blurred, order = np.zeros(whole.shape[1], bool), np.argsort(middle)
-    blurred[columns] = is_blurred(large, middle)
-    blurred[columns[order[1:]]] |= is_blurred(large[:, order[1:]] - large[:, order[:-1]], middle[order[1:]])
+    blurred[columns] = is_blurred(deviations(large), middle)
+    # Rows with the usual gap between two columns show no blur, however many they are.
+    gaps = np.ma.masked_equal(deviations(large[:, order[1:]] - large[:, order[:-1]]), 0.0)
+    pairs = np.flatnonzero(is_blurred(gaps, middle[order[1:]]))
+    blurred[columns[order[np.append(pairs, pairs + 1)]]] = True
     return blurred
 
 

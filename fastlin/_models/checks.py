@@ -54,7 +54,7 @@ def check_alpha(alpha: Any) -> float:
     return float(alpha)
 
 
-def check_numbers(name: str, values: Any, expected: str = "finite numbers of 0 or more") -> np.ndarray:
+def check_numbers(name: str, values: Any, expected: str = "finite numbers of 0 or more, up to 1e200") -> np.ndarray:
     """A parameter that is one or more such numbers, as a vector."""
     refuse_masked(name, values)
     array = np.atleast_1d(values)

@@ -20,6 +20,8 @@ from .._runtime.threads import map_in_order
 from .._solvers.choose import FEW_COLUMNS, is_tall, needs_operator
 from .checks import check_groups, require
 
+DECLINING = "If routing brought them here, set_fit_request(groups=False) declines them."
+
 _KEPT_VALUES = 1 << 25  # in the folds' moments, which are all held at once where they partition the rows
 _THREADED_COLUMNS = 60
 
@@ -78,7 +80,7 @@ def _grouped_splits(cv: Any, X: Any, y: Any, groups: np.ndarray) -> Iterator[Any
         if (shared := np.intersect1d(codes[train], codes[test])).size:
             raise ValueError(
                 f"cv ignores the groups, and puts {distinct[shared].tolist()[0]!r} on both sides of a split. Give a "
-                "number of folds, or a splitter such as GroupKFold."
+                f"number of folds, or a splitter such as GroupKFold. {DECLINING}"
             )
         yield train, test
 

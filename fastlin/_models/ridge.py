@@ -20,7 +20,7 @@ from .._solvers.squares.spectrum import Spectrum
 from .._solvers.task import Fit, Method, Task
 from .base import Constraints, LinearRegressor
 from .checks import check_alpha, check_limits, check_numbers, require
-from .folds import Fold, Folds, RoutesGroups
+from .folds import DECLINING, Fold, Folds, RoutesGroups
 from .paths import progress_bar, require_room
 from .training import observe
 
@@ -113,7 +113,7 @@ class RidgeCV(RoutesGroups, RidgeModel):
         alphas = check_numbers("alphas", self.alphas, "finite numbers above 0")
         require("alphas", self.alphas, bool(alphas.all()), "finite numbers above 0")
         if groups is not None and self.cv is None:
-            raise ValueError("Leave-one-out would split the groups. Give a number of folds, such as cv=5.")
+            raise ValueError(f"Leave-one-out would split the groups. Give a number of folds, such as cv=5. {DECLINING}")
         data, limits = self._observe(X, y, sample_weight)
         data = without_rounding(data, Squares(), Penalty(ridge=float(alphas.min()) / data.total_weight()))
         require_room(alphas.size, data.d)

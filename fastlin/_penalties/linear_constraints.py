@@ -167,6 +167,6 @@ def intersection(constraints: Sequence[Constraint], features: Features) -> Polyh
     if (crossed := np.flatnonzero(whole.crossed_bounds())).size:
         name = int(crossed[0]) if features.names is None else features.names[crossed[0]]
         raise InfeasibleError(
-            f"No coefficient of {name!r} lies from {whole.lower[crossed[0]]} to {whole.upper[crossed[0]]}."
+            f"No coefficient of column {name!r} lies from {whole.lower[crossed[0]]} to {whole.upper[crossed[0]]}."
         )
     return whole

@@ -15,7 +15,7 @@ from .._input.reading import as_table
 from .._input.table import ALL_ROWS, name_columns
 from .._input.tie_search import Resistance
 from .._models.base import probabilities
-from .._models.checks import is_number, require, weigh_classes
+from .._models.checks import check_factors, is_number, require, weigh_classes
 from .._models.classifiers import LogisticRegression
 from .._models.elastic_net import ElasticNet
 from .._models.ridge import Ridge
@@ -77,9 +77,12 @@ def _refuse_invalid(estimator: Any, robust: bool) -> None:
             f"inference needs LogisticRegression(C=np.inf) or Ridge(alpha=0), not {type(estimator).__name__}."
         )
     result = getattr(estimator, "result_", None)
+    factors = check_factors(
+        estimator.penalty_factor, getattr(estimator, "feature_names_in_", None), estimator.n_features_in_
+    )
     faults = {
         f"it has a penalty, which biases the coefficients. Fit with {'C=np.inf' if is_logistic else 'alpha=0'}": (
-            np.inf > estimator.C if is_logistic else estimator.alpha > 0
+            (np.inf > estimator.C if is_logistic else estimator.alpha > 0) and np.any(factors)
         ),
         "a constraint binds. Drop the features that it holds, or fit without it": bool(estimator.binding_constraints_)
         or (estimator.positive and not estimator.coef_.all()),

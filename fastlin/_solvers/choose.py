@@ -1,5 +1,6 @@
 """Which method fits which problem, and which problems are refused. The first line that applies wins."""
 
+from dataclasses import replace
 from functools import partial
 
 from .._design.covariances import Covariances
@@ -11,6 +12,7 @@ from .._input.table import Table
 from .._losses.loss import SmoothLoss
 from .._losses.squares import Squares
 from .._penalties.constraints import Ball
+from .._penalties.features import Features
 from .._penalties.penalty import Penalty
 from .._runtime.memory import require_memory
 from . import on_tiles
@@ -23,7 +25,7 @@ from .smooth import descent as smooth
 from .squares import solve as squares
 from .squares.elastic_net import TallPath
 from .squares.wide_net import WidePath
-from .task import Method, Task
+from .task import Fit, Method, Task
 
 Path = TallPath | WidePath | OperatorPath
 
@@ -57,7 +59,7 @@ def choose(task: Task) -> Method:
         return _NORMAL_EQUATIONS if penalty.is_plain_ridge else _ACTIVE_SET
     if is_reduced:
         return _DENSE_COLUMNS if penalty.has_l1 else _ROW_SPACE
-    return _NEWTON
+    return _CONSTRAINED_SQUARES if isinstance(loss, Squares) else _NEWTON
 
 
 def choose_path(data: Observations, penalty: Penalty, limits: Limits, known: Covariances | None = None) -> Path:
@@ -91,7 +93,19 @@ def _suits_interior(problem: Problem) -> bool:
     return is_quicker and (n + p) * p * p <= _MOST_INTERIOR_WORK
 
 
+def _newton_or_unconstrained(task: Task) -> Fit:
+    """A Hessian squares the condition number. Where that spoils the proof, the constraints may yet be idle."""
+    fit, constraints = _NEWTON.run(task), task.penalty.constraints
+    if fit.result.status != "stalled" or not (task.design.is_local or task.design.n > task.design.d):
+        return fit
+    free = replace(task, penalty=task.penalty._replace(constraints=()))
+    relaxed, features = choose(free).run(free), Features(task.design.table.names, fit.column_std)
+    is_inside = not any(constraint.binding(relaxed.coef, features).any() for constraint in constraints)
+    return relaxed if is_inside and relaxed.result.gap < fit.result.gap else fit
+
+
 _NEWTON = Method(partial(on_tiles.in_all_columns, descend), on_tiles.constant_columns)
+_CONSTRAINED_SQUARES = Method(_newton_or_unconstrained, on_tiles.constant_columns)
 _ROW_SPACE = Method(partial(on_tiles.in_row_space, descend), on_tiles.constant_columns)
 _DENSE_COLUMNS = Method(partial(on_tiles.by_dense_columns, descend), on_tiles.constant_columns)
 _SPARSE_COLUMNS = Method(partial(on_tiles.by_sparse_columns, descend))

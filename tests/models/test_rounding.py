@@ -256,6 +256,13 @@ def test_large_integers_are_judged_by_their_own_differences():
             fl.Ridge().fit(X, lengths)
 
 
+def test_time_stamps_that_often_share_one_gap_fit():
+    rng = np.random.default_rng(0)
+    created, delays = 17 * 10**17 + rng.integers(0, 10**16, 400), rng.integers(0, 10**15, 400) * (rng.random(400) < 0.4)
+    X = np.c_[created, created + delays, created + 86_400 * 10**9]
+    assert fl.Ridge(alpha=0).fit(X, delays).score(X, delays) == pytest.approx(1)
+
+
 def test_a_huge_step_whose_terms_cancel_proves_nothing():
     rng = np.random.default_rng(120)
     X, y = rng.normal(size=(4, 10)) * 10.0 ** rng.integers(-6, 7, 10), np.arange(4) % 2

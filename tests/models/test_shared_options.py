@@ -1,6 +1,7 @@
 """Constraints, penalty factors and warm starts work alike on every model that takes them, by every method."""
 
 import pickle
+import warnings
 
 import dask.array as da
 import numpy as np
@@ -51,6 +52,34 @@ def test_least_squares_takes_every_constraint(model, constraints, store):
 def test_constant_targets_are_met_under_constraints(model):
     model = clone(model).set_params(constraints=fl.Ball(1)).fit(noisy_targets()[0], np.full(120, 3.0))
     assert (model.coef_.tolist(), model.intercept_, model.result_.status) == ([0] * 5, 3, "optimal")
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("offset", [1e5, 1e8])
+def test_a_long_step_on_a_hessian_that_cancels_proves_no_false_bound(seed, offset):
+    X, y = noisy_targets(100, 5, seed)
+    model = fl.Ridge(alpha=0, constraints=fl.CoefConstraint(np.ones(5), 1, 1), fit_intercept=False)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        result = model.fit(X := X + offset, y).result_
+    optimum = np.linalg.lstsq(X[:, 1:] - X[:, :1], y - X[:, 0])[1][0]  # with the first coefficient eliminated
+    assert result.bound <= optimum * (1 + 1e-9)
+
+
+def test_an_idle_constraint_costs_no_proof_on_powers_of_a_year():
+    rng = np.random.default_rng(0)
+    years, z, noise = rng.uniform(1990, 2020, 300), *rng.standard_normal((2, 300))
+    X, y = np.c_[np.vander(years, 5)[:, :-1], z], np.sin(0.3 * years) + z + 0.01 * noise
+    result = fl.Ridge(alpha=0, constraints=fl.CoefBounds({4: 0})).fit(X, y).result_
+    assert (result.status, result.objective) == (
+        "optimal",
+        pytest.approx(fl.Ridge(alpha=0).fit(X, y).result_.objective),
+    )
+
+
+def test_factors_of_zero_leave_no_penalty_to_bias_the_standard_errors():
+    X, y = noisy_classes()
+    models = fl.LogisticRegression(penalty_factor=[0] * 4), fl.LogisticRegression(C=np.inf)
+    pd.testing.assert_frame_equal(*(fl.inference(model.fit(X, y), X, y) for model in models))
 
 
 def test_bounded_least_squares_agrees_with_scipy():
@@ -110,8 +139,9 @@ def test_a_warm_start_near_the_optimum_saves_passes_and_keeps_to_new_constraints
 
 
 @each([*PENALISED, fl.Ridge(), fl.Lasso(alpha=0.1)])
-def test_a_pickle_without_the_newer_parameters_has_their_defaults(model):
-    old = clone(model)
+def test_a_pickle_without_the_newer_parameters_has_their_defaults(model, tmp_path):
+    old = quiet_fit(clone(model), *data(model, 150, 4))
     for name in ("penalty_factor", "warm_start", "constraints", "max_iter"):
         vars(old).pop(name, None)
-    assert pickle.loads(pickle.dumps(old)).get_params() == model.get_params()
+    fl.save(old := pickle.loads(pickle.dumps(old)), tmp_path / "model")
+    assert old.get_params() == fl.load(tmp_path / "model").get_params() == model.get_params()

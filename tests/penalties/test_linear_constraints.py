@@ -105,7 +105,7 @@ def test_a_set_is_refused_exactly_when_it_is_empty(seed):
 @pytest.mark.parametrize(
     ("constraints", "message"),
     [
-        ([CoefBounds({"debt": 1}), CoefBounds(upper=0.5)], "coefficient of 'debt'"),
+        ([CoefBounds({"debt": 1}), CoefBounds(upper=0.5)], "coefficient of column 'debt'"),
         ([CoefBounds(0.6), Ball(1)], "ball or ellipsoid"),
         (CoefConstraint([[0, 0, 0, 0]], 1), "bounds and linear"),
         (CoefConstraint([[1, 1, 0, 0]], 1, 0), "bounds and linear"),

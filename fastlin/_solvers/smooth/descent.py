@@ -34,6 +34,7 @@ _ROUGH_ROWS_PER_COLUMN = 30
 _SAFE_CHANGE = 0.5  # of m: a separated row's margin grows by 1 in each step
 _FLAT = 1e-9  # of the constant objective: by then the columns that do not separate have converged
 _IDLE_STEPS = 4
+_MOST_QUADRATIC_STEPS = 100  # a few would do, unless the Hessian has lost a direction to rounding
 _STRAIGHT = 0.99  # of the fall that its slope promises: a step that gains more met no curvature
 _BLIND_STEPS_PER_STAGE = 3  # they then cost about as many reads as cooling would
 
@@ -129,7 +130,7 @@ class SmoothDescent(HessianDescent):
         bend = self.hessian.dot(s)
         square = max(float(s.dot(bend)), 0.0)
         change = growth * float(np.abs(s).dot(self.problem.columns.reach))
-        doubt = 0.0
+        doubt = 0.0 if growth else _rounding_of_square(self.hessian, s)  # a quadratic's step may have any length
         if kappa == 1 and change > _SAFE_CHANGE and square <= max(progress.tol, ROUNDING) * progress.scale:
             change = growth * score_extremes(self.problem, self.theta, s, wants_fall=False)[0]
             doubt = _rounding_of_square(self.hessian, s)  # the step is long, and its terms cancel
@@ -166,6 +167,8 @@ class SmoothDescent(HessianDescent):
         if progress.separating_direction is not None or (self.patience < 0 and not progress.is_certified):
             return False
         if not progress.scale:  # constant targets, met exactly
+            return False
+        if not self.problem.loss.growth and progress.iterations >= _MOST_QUADRATIC_STEPS:
             return False
         design, gain = self.problem.design, -step.slope / progress.scale
         # Without a penalty, an objective near 0 is certified but may yet turn out to have no minimum.

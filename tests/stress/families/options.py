@@ -47,7 +47,9 @@ def constrained_squares_trial(rng):
         model = fastlin.ElasticNet(l1_ratio=rng.choice([0.5, 1]), positive=rng.random() < 0.2)
         model.alpha = rng.choice([1e-4, 0.01, 0.1]) * (y.std() or 1)
     model.set_params(constraints=random_constraints(rng, d) or fastlin.Ball(10), fit_intercept=rng.random() < 0.85)
-    return judge(model, data.X, y, data.weights, [*data.traits, f"alpha={model.alpha}"])
+    shared = 10 ** rng.uniform(2, 5) * rng.standard_normal((len(y), 1)) * (rng.random() < 0.1)
+    X = data.X + shared * data.X.std(axis=0)
+    return judge(model, X, y, data.weights, [*data.traits, f"alpha={model.alpha}, shared={shared.std():.0g}"])
 
 
 TRIALS = {
