@@ -154,7 +154,6 @@ class LinearModel(BaseEstimator):
     penalty_factor: Factors = None
     positive: bool = False
     warm_start: bool = False
-    max_iter: int = 1000
 
     def _penalty(self, design: Design, strength: float, l1_ratio: Any = 0.0) -> Penalty:
         factors = check_factors(self.penalty_factor, design.table.names, design.d)

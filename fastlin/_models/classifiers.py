@@ -46,6 +46,7 @@ class LinearClassifier(BinaryClassifier, LinearModel):
     l1_ratio: float
     class_weight: ClassWeight
     fit_intercept: bool
+    max_iter: int
 
     _loss: ClassVar[Loss]
 

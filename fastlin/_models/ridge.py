@@ -27,6 +27,7 @@ from .training import observe
 
 class RidgeModel(LinearRegressor):
     fit_intercept: bool
+    max_iter: int = 1000  # where it is no parameter
 
     def _observe(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Observations, Limits]:
         limits = check_limits(self.fit_intercept, self.tol, self.max_iter)

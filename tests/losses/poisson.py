@@ -44,4 +44,4 @@ class PoissonRegressor(LinearRegressor):
     def fit(self, X, y, sample_weight=None):
         data = observe(X, y, sample_weight, True, self.n_jobs)
         penalty = self._penalty(data, self.alpha, self.l1_ratio)
-        return self._keep(X, solve(data, Poisson(), penalty, check_limits(True, self.tol, self.max_iter)))
+        return self._keep(X, solve(data, Poisson(), penalty, check_limits(True, self.tol, 100)))

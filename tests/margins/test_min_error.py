@@ -77,7 +77,7 @@ def test_the_bound_from_groups_is_true_and_of_use():
     X, y = noisy_classes(300, 2)
     model = MinErrorClassifier(constraints=Ball(8)).fit(X, y)
     groups = GroupBound(
-        ErrorCount(margin_data(model, margin_classes(model, X, y, None)), Ball(8), np.inf).rows, True, np.zeros(1, bool)
+        ErrorCount(margin_data(margin_classes(model, X, y, None)), Ball(8), np.inf).rows, True, np.zeros(1, bool)
     )
     groups.job(1 << 29)()
     assert 0.7 * model.result_.objective < groups.bound * len(y) <= model.result_.objective + 1e-9

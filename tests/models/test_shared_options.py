@@ -141,7 +141,7 @@ def test_a_warm_start_near_the_optimum_saves_passes_and_keeps_to_new_constraints
 @each([*PENALISED, fl.Ridge(), fl.Lasso(alpha=0.1)])
 def test_a_pickle_without_the_newer_parameters_has_their_defaults(model, tmp_path):
     old = quiet_fit(clone(model), *data(model, 150, 4))
-    for name in ("penalty_factor", "warm_start", "constraints", "max_iter"):
+    for name in ("penalty_factor", "warm_start", "constraints", *["max_iter"] * isinstance(model, fl.Ridge)):
         vars(old).pop(name, None)
     fl.save(old := pickle.loads(pickle.dumps(old)), tmp_path / "model")
     assert old.get_params() == fl.load(tmp_path / "model").get_params() == model.get_params()
