@@ -54,9 +54,9 @@ def direct_result(
 ) -> Result:
     """The result of a solver that has no iterates to show."""
     progress = Progress(
-        np.zeros(0), objective, constant_objective, Limits(tol, int(not is_exhausted)), lambda: accesses
+        np.zeros(0), float(objective), float(constant_objective), Limits(tol, int(not is_exhausted)), lambda: accesses
     )
-    progress.raise_bound(bound)
+    progress.raise_bound(float(bound))
     return progress.result()
 
 

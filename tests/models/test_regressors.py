@@ -235,3 +235,12 @@ def test_reports():
 def test_the_reference_check_can_fail(make):
     X, y = noisy_targets()
     assert not reference.check(make().fit(X[1:], y[1:]), X, y).ok
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_column_of_zeros_changes_no_leave_one_out_error(seed):
+    rng = np.random.default_rng(seed)
+    X, y, weights = rng.standard_normal((9, 4)), rng.standard_normal(9), 10 ** rng.uniform(-5, 5, 9)
+    model = fastlin.RidgeCV(alphas=np.logspace(-2, 3, 30), fit_intercept=seed % 2 == 0)
+    expected = model.fit(X, y, weights).cv_scores_
+    np.testing.assert_allclose(model.fit(np.insert(X, 1, 0, axis=1), y, weights).cv_scores_, expected, rtol=1e-6)

@@ -64,7 +64,7 @@ class Spectrum(NamedTuple):
     def of(cls, problem: Reduced) -> "Spectrum":
         norms = np.sqrt(np.einsum("ij,ij->j", problem.R, problem.R))
         U, sizes, V = _graded_svd(problem.R, norms)
-        reach = np.abs(V) @ norms
+        reach = np.abs(V) @ np.where(norms > 0, norms, norms.max())  # a column of zeros still gets a size from rounding
         kept = (sizes > 10 * RANK * reach + 1e-22 * sizes.max()) & (reach > 0)
         if not kept.all():
             U, sizes, V = U[kept], sizes[kept], V[kept]
