@@ -244,3 +244,12 @@ def test_a_column_of_zeros_changes_no_leave_one_out_error(seed):
     model = fastlin.RidgeCV(alphas=np.logspace(-2, 3, 30), fit_intercept=seed % 2 == 0)
     expected = model.fit(X, y, weights).cv_scores_
     np.testing.assert_allclose(model.fit(np.insert(X, 1, 0, axis=1), y, weights).cv_scores_, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_one_large_column_of_a_wide_x_leaves_the_left_out_errors_those_of_refits(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.standard_normal((9, 12)) * np.append(np.ones(11), 3e4), rng.standard_normal(9)
+    model = fastlin.RidgeCV(alphas=np.logspace(-3, 1, 30)).fit(X, y)
+    refits = [fastlin.Ridge(alpha=model.alpha_).fit(X, y, kept).predict(X) for kept in 1 - np.eye(9)]
+    assert -model.best_score_ == pytest.approx(np.mean((y - np.diag(refits)) ** 2), rel=1e-5)

@@ -11,6 +11,7 @@ from ..._runtime.memory import require_memory
 from .reduction import Reduced, Solution
 
 RANK = 1e-14  # of the largest singular value
+_PLAIN_NOISE, _JACOBI_NOISE = 2e-15, 1e-22  # of the largest too: what each method's own rounding makes
 _UNEVEN = 1e5  # a ratio of column lengths
 
 
@@ -38,9 +39,9 @@ def _jacobi(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return U, sizes * (work[0] / work[1]), V
 
 
-def _graded_svd(R: np.ndarray, norms: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _graded_svd(R: np.ndarray, is_even: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Uᵀ, the singular values and V. Jacobi's method is slower, but keeps the digits of columns in small units."""
-    if norms.max() <= _UNEVEN * norms.min(initial=np.inf, where=norms > 0):
+    if is_even:
         left, sizes, right = svd(R.T)
     elif len(R) < R.shape[1]:
         left, sizes, right = interruptible(10 * _decomposition_cost(R), _jacobi, R.T)
@@ -63,9 +64,10 @@ class Spectrum(NamedTuple):
     @classmethod
     def of(cls, problem: Reduced) -> "Spectrum":
         norms = np.sqrt(np.einsum("ij,ij->j", problem.R, problem.R))
-        U, sizes, V = _graded_svd(problem.R, norms)
+        is_even = norms.max() <= _UNEVEN * norms.min(initial=np.inf, where=norms > 0)
+        U, sizes, V = _graded_svd(problem.R, is_even)
         reach = np.abs(V) @ np.where(norms > 0, norms, norms.max())  # a column of zeros still gets a size from rounding
-        kept = (sizes > 10 * RANK * reach + 1e-22 * sizes.max()) & (reach > 0)
+        kept = (sizes > 10 * RANK * reach + (_PLAIN_NOISE if is_even else _JACOBI_NOISE) * sizes.max()) & (reach > 0)
         if not kept.all():
             U, sizes, V = U[kept], sizes[kept], V[kept]
         loadings = U @ problem.z
