@@ -156,9 +156,8 @@ class Observations(Design):
 
     def total_weight(self) -> float:
         if "total" not in self.known:
-            self.known["total"] = float(
-                self.n if (own := counted(self.y, self.weights, self.rows)[1]) is None else own.sum()
-            )
+            weights = counted(self.y, self.weights, self.rows)[1]
+            self.known["total"] = float(self.n if weights is None else weights.sum())
         return self.known["total"]
 
     def target_variance(self) -> float:
@@ -218,9 +217,9 @@ class Observations(Design):
         return sums[:, :SUMS_PER_ROW].ravel()[: len(points)]
 
     def _design(self) -> TileDesign:
-        state, kept = new_state(2, self.n), self.rows if self.rows.size else slice(None)
-        np.subtract(self.y[kept], self.y_centre, out=state[TARGET, : self.n])
-        state[WEIGHT, : self.n] = 1.0 if self.weights is None else self.weights[kept]
+        state, (y, weights) = new_state(2, self.n), counted(self.y, self.weights, self.rows)
+        np.subtract(y, self.y_centre, out=state[TARGET, : self.n])
+        state[WEIGHT, : self.n] = 1.0 if weights is None else weights
         return TileDesign(self.table, self.centre, self.rows, state, Crew(self.d + 1, self.n_threads))
 
     def moments_of(self, parts: Sequence["Observations"]) -> list[np.ndarray]:

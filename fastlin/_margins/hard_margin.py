@@ -20,7 +20,7 @@ from .._models.base import BinaryClassifier, LinearModel, keep_columns
 from .._models.checks import check_limits
 from .._penalties.constraints import InfeasibleError
 from .._runtime.blocks import row_chunks
-from .._runtime.threads import serial_blas, thread_count
+from .._runtime.threads import serial_blas
 from .._solvers.choose import needs_operator
 from .._solvers.result import Progress
 from .data import margin_classes, margin_data, tied_columns
@@ -101,8 +101,8 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to two classes. Rows of weight 0 are left out, and other weights change nothing."""
         check_limits(self.fit_intercept, self.tol, self.max_iter)
-        data, n_threads = margin_classes(self, X, y, sample_weight), thread_count(self.n_jobs)
-        for attempt in self._attempts(data, n_threads):
+        data = margin_classes(self, X, y, sample_weight)
+        for attempt in self._attempts(data):
             if attempt.solution.is_final(attempt.ranges):
                 break
         (picked, alpha, progress, _), centre, std, ranges = attempt
@@ -145,11 +145,11 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
                     "sum of others, but for its last digits. Drop it."
                 )
 
-    def _attempts(self, data: Classes, n_threads: int) -> Iterator[_Attempt]:
+    def _attempts(self, data: Classes) -> Iterator[_Attempt]:
         """The quickest way first, and the surest last."""
         n, d = data.n, data.d
         if needs_operator(data):
-            yield self._as_operator(data, n_threads)
+            yield self._as_operator(data)
             if needs_operator(data, has_choice=False):
                 return
         elif d >= max(_WIDE * n, _MANY_COLUMNS) and n * d <= _MOST_COPIED and n * n * d <= _MOST_PRODUCTS:
@@ -158,8 +158,8 @@ class HardMarginClassifier(BinaryClassifier, LinearModel):
         solution = hard_margin.solve(design, columns.reach[:d], self.tol, self.max_iter)
         yield _Attempt(solution, design.centre, columns.std[:d], columns.reach[:d])
 
-    def _as_operator(self, data: Classes, n_threads: int) -> _Attempt:
-        X = Operator(compress(data.table, data.rows), True, n_threads)
+    def _as_operator(self, data: Classes) -> _Attempt:
+        X = Operator(compress(data.table, data.rows), True, data.n_threads)
         with serial_blas(X.d):
             moments = X.survey(data.row_state().sample_shares(X.n), data.table.names)
             signs, intercept = data.state[TARGET, : X.n], bool(self.fit_intercept)

@@ -62,15 +62,15 @@ def choose(task: Task) -> Method:
     return _CONSTRAINED_SQUARES if isinstance(loss, Squares) else _NEWTON
 
 
-def choose_path(data: Observations, penalty: Penalty, limits: Limits, known: Covariances | None = None) -> Path:
+def choose_path(data: Observations, penalty: Penalty, limits: Limits) -> Path:
     """For least squares at many multiples of a penalty without constraints."""
     if needs_operator(data):
         return OperatorPath(data, penalty, limits)
-    return _exact_path(data, penalty, limits, known)
+    return _exact_path(data, penalty, limits)
 
 
-def _exact_path(data: Observations, penalty: Penalty, limits: Limits, known: Covariances | None = None) -> Path:
-    if (known := known or data.known.get("covariances")) is None and not _has_cheap_gram(data):
+def _exact_path(data: Observations, penalty: Penalty, limits: Limits) -> Path:
+    if (known := data.known.get("covariances")) is None and not _has_cheap_gram(data):
         return WidePath(WideColumns(data), penalty, limits)
     return TallPath(known or Covariances.of(data, data.moments()), penalty, limits, lambda: data)
 

@@ -40,7 +40,7 @@ def in_all_columns(descend: Descend, task: Task, is_centred: bool = True) -> Fit
     if not is_centred:
         task.tiles = task.design.tiles(task.rows, is_centred)
     (design, columns), penalty, limits = task.tiles, task.penalty, task.limits
-    features = _features(task)
+    features, start = _features(task), _centred_start(task)
     polyhedron = intersection(penalty.constraints + (_POSITIVE,) * penalty.positive, features)
     caps = [constraint for constraint in penalty.constraints if isinstance(constraint, MaxShare)]
     quadrics = _quadrics([constraint.in_order(features) for constraint in penalty.constraints], design)
@@ -48,7 +48,7 @@ def in_all_columns(descend: Descend, task: Task, is_centred: bool = True) -> Fit
     def fit_within(within: Polyhedron | None, cutoff: float = limits.cutoff) -> tuple[Problem, Progress]:
         if within is not None and within.crossed_bounds().any():
             raise InfeasibleError("The bounds cross.")
-        problem = _pose(task, design, columns, penalty, _centred_start(task), quadrics, within)
+        problem = _pose(task, design, columns, penalty, start, quadrics, within)
         return problem, descend(problem, Limits(limits.tol, limits.max_iter, cutoff))
 
     with serial_blas(design.d):

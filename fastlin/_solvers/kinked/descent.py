@@ -15,7 +15,7 @@ from ..._kernels.kink import RESET
 from ..._penalties.regulariser import Step
 from ..certificate import Minorant, allow_for_rounding
 from ..newton import HessianDescent, minimise
-from ..problem import Problem
+from ..problem import Problem, mean_loss
 from ..result import ROUNDING, Limits, Progress
 from ..tie_breaking import break_ties, prefer
 from .band import Band
@@ -69,25 +69,23 @@ def _warm_rounds(problem: Problem, unit: float) -> Rounds:
         sampled = _warm_rounds(problem._replace(design=design.sample(size)), unit)
         theta, h, metric, memory = _rough_fit(sampled), sampled.band.h, sampled.metric, 0.0
     else:
-        (theta, h, metric), memory = _cold_start(problem, unit), float(not has_flat_side)
+        (theta, h, metric), memory = _first_point(problem, unit), float(not has_flat_side)
     rounds = Rounds(problem, band, unit, metric)
     rounds.restart(theta, h, memory)
     return rounds
 
 
-def _cold_start(problem: Problem, unit: float) -> tuple[np.ndarray, float, np.ndarray]:
+def _first_point(problem: Problem, unit: float) -> tuple[np.ndarray, float, np.ndarray]:
     """A point, a width and the metric. In a band wide enough for every row, the smoothed loss is least squares."""
     theta, band = problem.first_model, Band(problem.design, (-0.5, -0.5))
     band.expand(theta, 0.0, RESET, _ALL_ROWS * unit)
     metric = band.gram(1.0)
     diagonal = metric.reshape(-1)[:: theta.size + 1]
     diagonal += np.where(diagonal > 0, 1e-10 * diagonal, problem.columns.mean_square)
-    if problem.start is not None:
-        band = Band(problem.design, problem.loss.lows)
-        band.expand(problem.start, 0.0, RESET, unit, wants_hessian=False)
-        if band.loss + problem.regulariser.penalty(problem.start) < problem.first_objective:
-            return problem.start, max(_WARM_WIDTH * band.loss, 1e-3 * unit), metric
-        return _cold_start(problem._replace(start=None), unit)
+    if (start := problem.start) is not None:
+        loss = mean_loss(problem.design, problem.loss, start)
+        if loss + problem.regulariser.penalty(start) < problem.first_objective:
+            return start, max(_WARM_WIDTH * loss, 1e-3 * unit), metric
     if problem.loss.has_flat_side:
         return theta, unit, metric
     theta = theta + problem.regulariser.newton_step(theta, _ALL_ROWS * band.gradient, metric / unit).direction
